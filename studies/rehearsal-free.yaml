@@ -33,7 +33,11 @@ blocks:
       - {name: predkd+featkd, methods: [*kd, *features]}
   - set: {agent.criterion: bce}
     sweep: {agent.network.pretrained: [false]}
-    agents: {name: predkd+l2, methods: [*kd, *l2]}
+    agents:
+      - {name: predkd+l2, methods: [*kd, *l2]}
+      # A hundred times the tuned strengths, to see what a penalty costs where it binds.
+      - {name: predkd+strong-ewc, methods: [*kd, {<<: *ewc, strength: 1000}]}
+      - {name: predkd+strong-l2, methods: [*kd, {<<: *l2, strength: 0.5}]}
   - set: {agent.criterion: bce}
     sweep: {agent.network.pretrained: [true]}
     agents: [*naive, *predkd, {name: predkd+l2, methods: [*kd, {<<: *l2, from_start: true}]}]

@@ -19,6 +19,23 @@ def test_resnet18_has_its_published_size_and_names_its_stages(stem, parameters):
     assert list(layers)[-5:] == ["layer1", "layer2", "layer3", "layer4", "logits"]
 
 
+@pytest.mark.parametrize("shape", [(3, 32, 32), (1, 28, 12)])
+def test_trimming_drops_most_weights_and_changes_no_output_before_or_after_a_step(shape):
+    network = {"kind": "resnet18", "stem": "imagenet"}
+    recipe = {"optimizer": {"kind": "sgd", "lr": 1e-4}}
+    whole, trimmed = (
+        build(recipe | {"network": network | {"trim": trim}}, shape) for trim in (False, True)
+    )
+    assert measure(trimmed).parameters < 0.4 * measure(whole).parameters
+    x, y = blobs([0, 1], 16, shape=shape)
+    for _ in range(2):
+        before = whole.predict(x)
+        assert trimmed.predict(x) == pytest.approx(before, abs=1e-4)
+        for agent in (whole, trimmed):
+            agent.learn(x, y)
+    assert whole.predict(x)[:, :2] != pytest.approx(before[:, :2], abs=1e-2)
+
+
 @pytest.mark.parametrize("name", ["squeezenet1_1", "mobilenet_v3_small"])
 def test_a_torchvision_model_learns_from_grey_images(name):
     agent = build({"network": {"kind": "torchvision", "name": name, "size": 32}}, (1, 8, 8))

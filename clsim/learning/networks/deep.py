@@ -7,6 +7,7 @@ from torch import nn
 
 from clsim.agent import Problem
 from clsim.errors import InputError, suggest
+from clsim.learning.networks.trimming import trim_kernels
 from clsim.learning.pretrained import Adapted, load_pretrained
 
 Size = Annotated[int, Field(ge=8, le=1024)]
@@ -17,19 +18,24 @@ def resnet18(
     stem: Literal["small", "imagenet"] = "small",
     pretrained: bool = False,
     path: str | None = None,
+    trim: bool = False,
 ) -> nn.Module:
     """ResNet-18 (He et al., 2016). The small stem keeps a 32×32 picture's full resolution.
 
     ImageNet's weights (timm's, or those in the folder `path`) bring their own stem, which shrinks
-    a picture fourfold, so with them `small` enlarges it fourfold first.
+    a picture fourfold, so with them `small` enlarges it fourfold first. `trim` drops the weights
+    that only ever meet zero padding, which changes no output.
     """
     if pretrained:
         size = 4 * problem.input_shape[-1] if stem == "small" else None
-        return timm_model(problem, "resnet18.a1_in1k", size=size, path=path)
-    body = torchvision_model(problem, "resnet18")
-    if stem == "small":
-        body.model.conv1 = nn.Conv2d(3, 64, 3, padding=1, bias=False)
-        body.model.maxpool = nn.Identity()
+        body = timm_model(problem, "resnet18.a1_in1k", size=size, path=path)
+    else:
+        body = adapted = torchvision_model(problem, "resnet18")
+        if stem == "small":
+            adapted.model.conv1 = nn.Conv2d(3, 64, 3, padding=1, bias=False)
+            adapted.model.maxpool = nn.Identity()
+    if trim:
+        trim_kernels(body, problem.input_shape)
     return body
 
 

@@ -17,6 +17,7 @@ from clsim.learning.model import Model, Pass
 from clsim.learning.networks.network import Network, Tags
 from clsim.learning.optimizers import Optimizer
 from clsim.learning.samples import Reservoir, Samples, joined
+from clsim.learning.weights import choose
 
 
 class Batch(NamedTuple):
@@ -152,7 +153,7 @@ class Learner:
         else:  # a zero gradient would not stop momentum or weight decay
             before = weights.values.clone()
             self.optimizer.step(gradient, batch.sizes[0])
-            torch.where(plastic, weights.values, before, out=weights.values)
+            weights.values.copy_(choose(plastic, weights.values, before))
         return outcomes[0]
 
     def _differentiate(self, batch: Batch) -> Outcome:

@@ -50,7 +50,7 @@ class Predictor:
         return tensor if self.device.type == "cpu" else tensor.to(self.device, non_blocking=True)
 
     def tags(self, tags: Array) -> Tags:
-        if self.network.contexts == 1:
+        if self.absent.shape[0] == 1:  # one head
             return 0
         return int(tags[0]) if (tags == tags[0]).all() else self.tensor(tags)
 

@@ -20,7 +20,8 @@ class Samples(NamedTuple):
         return len(self.x)
 
     def take(self, rows: Array | slice) -> "Samples":
-        return Samples(*(None if column is None else column[rows] for column in self))  # type: ignore[arg-type]
+        x, y, tags, targets = self
+        return Samples(x[rows], y[rows], tags[rows], None if targets is None else targets[rows])
 
 
 def joined(parts: Sequence[Samples]) -> Samples:

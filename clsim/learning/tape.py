@@ -14,6 +14,19 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 _READS_DATA = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+# The commonest kernels, by the functions that reach them in half the time of their overloads.
+_QUICK: dict[Any, Callable[..., Any]] = {
+    torch.ops.aten.addmm.default: torch.addmm,
+    torch.ops.aten.mm.default: torch.mm,
+    torch.ops.aten.add.Tensor: torch.add,
+    torch.ops.aten.sub.Tensor: torch.sub,
+    torch.ops.aten.mul.Tensor: torch.mul,
+    torch.ops.aten.sum.dim_IntList: torch.sum,
+    torch.ops.aten.cat.default: torch.cat,
+    torch.ops.aten.relu.default: partial(torch.clamp_min, min=0),
+    torch.ops.aten._log_softmax.default: torch._log_softmax,
+    torch.ops.aten._log_softmax_backward_data.default: torch._log_softmax_backward_data,
+}
 
 
 class Tape(TorchDispatchMode):
@@ -48,6 +61,10 @@ class Tape(TorchDispatchMode):
 def _kernel(func: Any, args: Any, kwargs: dict[str, Any], outputs: list[Any]) -> Callable[[], Any]:
     if func._schema.is_mutable:
         return partial(func._op, *args, **kwargs)
+    if func in _QUICK:
+        return partial(_QUICK[func], *args, **kwargs, out=outputs[0])
+    if func is torch.ops.aten.ones_like.default:  # each backward pass starts with one
+        return partial(outputs[0].fill_, 1)
     variant, names = _writing_variant(func)
     if variant and len(names) == len(outputs) and all(out is not None for out in outputs):
         return partial(variant._op, *args, **kwargs, **dict(zip(names, outputs, strict=True)))

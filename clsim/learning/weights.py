@@ -92,6 +92,11 @@ class Weights:
         self._bind()  # copying a parameter cuts it loose from the vector
 
 
+def choose(mask: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
+    """`torch.where` for finite values, and ten times as fast on a CPU if the mask is ragged."""
+    return other.lerp(chosen, mask.view(torch.uint8).to(chosen.dtype))
+
+
 def grow(module: nn.Module, name: str, values: Tensor) -> None:
     """Replace a parameter by a larger one, whose leading corner continues the old one."""
     old = getattr(module, name)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from clsim.agent import Problem
 from clsim.learning.networks.network import BodyPart, Network, Tags, each_tag
+from clsim.learning.weights import choose
 from clsim.recipes.parts import Part
 
 FREE = torch.iinfo(torch.int16).max
@@ -48,8 +49,8 @@ class PackNet(Network):
         visible = {}
         for name, weight in self._weights().items():
             owner = self.owners[name]
-            inherited = self.snapshot.get(name, weight.detach()) * (owner < tag)
-            visible[name] = torch.where(owner == tag, weight, inherited)
+            inherited = self.snapshot.get(name, weight.detach()) * (owner < tag).view(torch.uint8)
+            visible[name] = choose(owner == tag, weight, inherited)
         return torch.func.functional_call(self.body, visible, x).flatten(1)
 
     def add_context(self) -> None:

@@ -13,7 +13,7 @@ from clsim.errors import InputError
 from clsim.recipes.loading import Recipe, Spec, load
 from clsim.recipes.parts import Family, Part
 from clsim.recipes.plugins import names_code
-from clsim.recipes.spelling import find_slip
+from clsim.recipes.precheck import precheck
 from clsim.scaling import Standardised
 
 AGENTS = Family(
@@ -63,8 +63,10 @@ def read_agent(
     if is_agent(spec):
         spec = {"name": getattr(spec, "__name__", type(spec).__name__), "kind": spec}
     recipe = load(cast(Spec, spec), "agent", settings, folder)
-    if slip := find_slip({key: value for key, value in recipe.data.items() if key != "joint"}):
-        raise InputError(f"{recipe.where}: {slip}")
+    try:
+        precheck({key: value for key, value in recipe.data.items() if key != "joint"})
+    except InputError as error:
+        raise InputError(f"{recipe.where}: {error}") from None
     return recipe
 
 

@@ -62,6 +62,9 @@ class Standardised:
         if name == "pretrain":
             pretrain = self.agent.pretrain  # absent here if the agent lacks it
             return lambda x, y: pretrain(self._base(x), y)
+        if name == "activations":
+            activations = self.agent.activations
+            return lambda x, context=None: activations(self._x(x), context)
         if name in ("boundary", "context", "events", "grows"):
             return getattr(self.agent, name)
         raise AttributeError(name)

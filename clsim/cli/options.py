@@ -2,11 +2,22 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from clsim.recipes.catalogue import Shelf, catalogue
+from clsim.recipes.settings import parse_setting
+
+
+def parsed(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """The settings of `--set`, and of the flags that were given."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    return dict(map(parse_setting, assignments or ())) | given
+
+
+def flag(name: str, help: str, **options: Any) -> Any:
+    return Option(name, help=help, metavar="", **options)  # else the help says that it takes <bool>
 
 
 def _names(shelf: Shelf) -> Callable[[str], list[str]]:
@@ -41,11 +52,11 @@ Set = Annotated[
 Budget = Annotated[
     str | None, Option(metavar="BYTES", help="The state that each agent may hold, like 4MB.")
 ]
-NoReport = Annotated[bool, Option("--no-report", help="Skip report.html and its figures.")]
+NoReport = Annotated[bool, flag("--no-report", "Skip report.html and its figures.")]
 Replace = Annotated[
-    bool, Option("--replace", help="Delete and redo the runs whose recipe, code or data changed.")
+    bool, flag("--replace", "Delete and redo the runs whose recipe, code or data changed.")
 ]
-TensorBoard = Annotated[bool, Option("--tensorboard", help="Write live curves to DIR/tensorboard.")]
+TensorBoard = Annotated[bool, flag("--tensorboard", "Write live curves to DIR/tensorboard.")]
 
 Device = Annotated[
     str | None, Option(metavar="cpu|cuda", help="Where agents compute.", rich_help_panel=_WHERE)

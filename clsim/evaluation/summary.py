@@ -82,7 +82,8 @@ class _Summary:
             return
         self.arrays["belief"] = belief
         self.row["contexts_found"] = len(np.unique(belief[belief != NO_BELIEF]))
-        if self.plan.joint:
+        # A file replayed as one context may well drift: nobody has said where.
+        if self.plan.joint or (self.world.row_order and self.plan.n_contexts == 1):
             return
         switches = stream.switches(
             self.plan.visits, self.trace["origins"], self.trace["batch_sizes"]

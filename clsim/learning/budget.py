@@ -9,14 +9,19 @@ HEADROOM = 0.03  # for new heads and for the detector's new contexts
 
 def fit_to_budget(learner: Learner, other_bytes: int, budget: int) -> None:
     """Stores take all the spare bytes, unless the network grows: then they keep their capacity
-    if it fits in three quarters of them, and growth takes the rest."""
+    if it fits in three quarters of them, and growth takes the rest. The window shrinks if it
+    would leave the stores less than it takes itself."""
     network = learner.model.network
     stores = [method.store for method in learner.methods if method.store is not None]
     wanted = [store.capacity * store.bytes_per_sample for store in stores]
-    for store in stores:
+    window, capacity = learner.window, learner.window.capacity
+    for store in (*stores, window):
         store.resize(0)
     fixed = measure(learner).bytes
     spare = max(0.0, budget * (1 - HEADROOM) - other_bytes - fixed)
+    room = int(spare / (2 if stores else 1) / window.bytes_per_sample)
+    window.resize(min(capacity, max(1, room)))
+    spare = max(0.0, spare - window.capacity * window.bytes_per_sample)
     grows = network.grows or any(method.grows for method in learner.methods)
     stored = min(sum(wanted), 0.75 * spare) if grows else spare
     for store, size in zip(stores, wanted, strict=True):
@@ -24,5 +29,5 @@ def fit_to_budget(learner: Learner, other_bytes: int, budget: int) -> None:
 
     parameters = count_parameters(network)
     # Each new parameter brings its optimiser state, its anchors and its teacher's copy along.
-    bytes_each = (fixed - measure(learner.window).bytes) / parameters + network.isolates
+    bytes_each = fixed / parameters + network.isolates
     network.max_parameters = min(network.max_parameters, parameters + (spare - stored) / bytes_each)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -14,8 +15,9 @@ from clsim import __version__
 from clsim.assembly import AgentRecipe, is_agent, load_agent, read_agent
 from clsim.errors import InputError, suggest
 from clsim.recipes.code import Code
-from clsim.recipes.loading import Recipe
+from clsim.recipes.loading import Recipe, load
 from clsim.recipes.validation import Options, validate
+from clsim.study.names import variant_name
 from clsim.study.recipe import (
     MAX_RUNS,
     Block,
@@ -86,7 +88,7 @@ class _Searches(Options):
     tune: Choices = {}  # noqa: RUF012
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Entry:
     """A line of `worlds` or `agents`. Keys are the recipe's own, with no `agent.` in front."""
 
@@ -95,6 +97,9 @@ class _Entry:
     settings: Settings
     sweep: dict[str, list[Any]]
     tune: dict[str, list[Any]]
+
+
+_Point = tuple[_Entry, Settings]  # an entry at one point of its sweep
 
 
 def expand(study: Study, worlds: Sequence[str] = (), agents: Sequence[str] = ()) -> list[Cell]:
@@ -108,40 +113,28 @@ def expand(study: Study, worlds: Sequence[str] = (), agents: Sequence[str] = ())
             f"{study.where} asks for {runs:,} runs, and a study may have {MAX_RUNS:,}. "
             "Shorten `seeds`, `sweep` or `tune`."
         )
+    # What is left out is never loaded, so a setting need only suit the rest.
+    world_points = _select([own for own, _ in entries], worlds, "world", study)
+    agent_points = _select([own for _, own in entries], agents, "agent", study)
+    chosen = [
+        (block, own_worlds, own_agents)
+        for block, own_worlds, own_agents in zip(
+            study.blocks, world_points, agent_points, strict=True
+        )
+        if own_worlds and own_agents
+    ]
     # Worlds and the agents' files first: their mistakes are found without the wait for torch.
-    all_worlds = _select([_variants(own, study, load_world) for own, _ in entries], worlds, "world")
-    for _, own in entries:
+    all_worlds = [_variants(own, study, load_world) for _, own, _ in chosen]
+    for _, _, own in chosen:
         _variants(own, study, _read_agent)
-    all_agents = _select(
-        [_variants(own, study, _load_agent) for _, own in entries], agents, "agent"
-    )
     cells = [
         _cell(world, agent, block, study.where)
-        for block, own_worlds, own_agents in zip(study.blocks, all_worlds, all_agents, strict=True)
-        for world, agent in product(own_worlds, own_agents)
+        for (block, _, own), own_worlds in zip(chosen, all_worlds, strict=True)
+        for world, agent in product(own_worlds, _variants(own, study, _load_agent))
     ]
     if not cells:
         raise InputError(f"{study.where}: no block has both those worlds and those agents.")
     return _merge_namesakes(cells, study.where)
-
-
-def variant_name(base: str, settings: Settings) -> str:
-    """`replay (capacity=500)`: each key by its last word, unless two keys share it."""
-    words = [key.rpartition(".")[2] for key in settings]
-    keys = words if len(set(words)) == len(words) else list(settings)
-    values = [_text(value) for value in settings.values()]
-    parts = ", ".join(f"{key}={value}" for key, value in zip(keys, values, strict=True))
-    return f"{base} ({parts})" if parts else base
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {_text(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_text, value))}]"
-    if isinstance(value, str) and Path(value).is_absolute():
-        return Path(value).name
-    return str(getattr(value, "__name__", value))
 
 
 def _entries(block: Block, target: str, study: Study) -> list[_Entry]:
@@ -182,26 +175,30 @@ def _points(choices: dict[str, list[Any]]) -> Iterator[Settings]:
     return (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
 
 
-def _variants(entries: list[_Entry], study: Study, loader: Callable[..., Any]) -> list[Variant]:
+def _variants(points: list[_Point], study: Study, loader: Callable[..., Any]) -> list[Variant]:
     def recipe(entry: _Entry, settings: Settings) -> Any:
         return loader(entry.spec, entry.settings | settings, study.folder)
 
     variants = []
-    for entry in entries:
-        for point in _points(entry.sweep):
-            try:
-                loaded = recipe(entry, point)
-                candidates = [
-                    (own, recipe(entry, point | own)) for own in _points(entry.tune) if own
-                ]
-            except InputError as error:
-                if study.where == "study":
-                    raise
-                raise InputError(f"{study.where}: {error}") from None
-            sweep = {f"{entry.target}.{key}": value for key, value in point.items()}
-            name = variant_name(loaded.name, point)
-            variants.append(Variant(name, loaded.name, sweep, loaded, candidates))
+    for entry, point in points:
+        with _naming(study):
+            loaded = recipe(entry, point)
+            candidates = [(own, recipe(entry, point | own)) for own in _points(entry.tune) if own]
+        sweep = {f"{entry.target}.{key}": value for key, value in point.items()}
+        name = variant_name(loaded.name, point)
+        variants.append(Variant(name, loaded.name, sweep, loaded, candidates))
     return variants
+
+
+@contextmanager
+def _naming(study: Study) -> Iterator[None]:
+    """Lead a mistake's message with the study's file, if it has one."""
+    try:
+        yield
+    except InputError as error:
+        if study.where == "study":
+            raise
+        raise InputError(f"{study.where}: {error}") from None
 
 
 def _read_agent(spec: Any, settings: Settings, folder: Path) -> AgentRecipe | Recipe:
@@ -219,20 +216,32 @@ def _load_agent(spec: Any, settings: Settings, folder: Path) -> AgentRecipe:
 
 
 def _select(
-    blocks: list[list[Variant]], patterns: Sequence[str], target: str
-) -> list[list[Variant]]:
-    def matches(variant: Variant, pattern: str) -> bool:
-        return pattern in (variant.name, variant.base) or fnmatchcase(variant.name, pattern)
+    blocks: list[list[_Entry]], patterns: Sequence[str], target: str, study: Study
+) -> list[list[_Point]]:
+    """The points of each block's sweeps whose names match a pattern; all, without patterns."""
+    points = [[(e, point) for e in block for point in _points(e.sweep)] for block in blocks]
+    if not patterns:
+        return points
+    with _naming(study):
+        bases = {entry: _base_name(entry, study.folder) for block in blocks for entry in block}
 
-    everything = [variant for block in blocks for variant in block]
+    def matches(entry: _Entry, point: Settings, pattern: str) -> bool:
+        name = variant_name(bases[entry], point)
+        return pattern in (name, bases[entry]) or fnmatchcase(name, pattern)
+
     for pattern in patterns:
-        if not any(matches(variant, pattern) for variant in everything):
-            names = {variant.base for variant in everything}
-            raise InputError(f"the study has no {target} {pattern!r}. {suggest(pattern, names)}")
-    return [
-        [variant for variant in block if any(matches(variant, p) for p in patterns or ["*"])]
-        for block in blocks
-    ]
+        if not any(matches(*point, pattern) for block in points for point in block):
+            mend = suggest(pattern, set(bases.values()))
+            raise InputError(f"the study has no {target} {pattern!r}. {mend}")
+    return [[own for own in block if any(matches(*own, p) for p in patterns)] for block in points]
+
+
+def _base_name(entry: _Entry, folder: Path) -> str:
+    if isinstance(entry.spec, AgentRecipe | WorldRecipe):
+        return entry.spec.name
+    if entry.target == "agent":
+        return read_agent(entry.spec, None, folder).name
+    return load(entry.spec, "world", None, folder).name
 
 
 def _cell(world: Variant, agent: Variant, block: Block, where: str) -> Cell:

@@ -7,7 +7,8 @@ from typing import Any
 
 from clsim.errors import InputError
 from clsim.evaluation.result import COLUMNS
-from clsim.study.grid import Cell, Variant, variant_name
+from clsim.study.grid import Cell, Variant
+from clsim.study.names import variant_name
 from clsim.study.results import Results
 from clsim.world import World, WorldRecipe, load_world
 

@@ -340,6 +340,25 @@ def test_a_replayed_table_ranks_online_and_scores_nothing_before_its_first_label
     assert (result.scoring.rank, result.summary["online_error"]) == ("online_error", 0)
 
 
+def test_a_table_replayed_as_one_context_has_no_truth_to_score_a_detector_by(run):
+    class Restless(Lookup):
+        context = 0
+
+        def see(self, x):
+            self.context = int(x[0, 1] > 300)
+
+    summary = run(Restless, {"contexts": {"all": {}}, "schedule": "rows"}).summary
+    assert summary["contexts_found"] == 2
+    assert summary["context_ari"] is summary["false_alarms"] is None
+    assert run(Restless, {"contexts": {"all": {}}}).summary["false_alarms"] > 0
+
+
+def test_a_built_in_agent_gives_cka_on_a_table(run):
+    result = run("finetune", cka=True)
+    assert result.meta["cka_layers"] == ["layer 1", "layer 2", "logits"]
+    assert result.arrays["cka"][0] == approx(1) and result.arrays["cka"][-1, -1] < 1
+
+
 def test_regression_has_errors_in_place_of_accuracies(run):
     result = run(LastMean, SINE)
     summary, arrays = result.summary, result.arrays

@@ -193,3 +193,14 @@ def test_stores_and_growth_keep_to_the_budget(name):
     for context in (0, 1, 2, 3, 0):
         visit(agent, context, 2, shape=SHAPE)
     assert 0.4 * budget < measure(agent).bytes <= budget
+
+
+@pytest.mark.parametrize(
+    ("methods", "budget", "shrinks"),
+    [(["ewc"], 20_000, True), (["agem"], 20_000, True), (["ewc", "replay"], 400_000, False)],
+)
+def test_the_window_shrinks_only_where_the_budget_needs_it(methods, budget, shrinks):
+    agent = build({"network": {"hidden": [8]}, "methods": methods}, budget=budget)
+    visit(agent, 0)
+    assert 0.9 * budget < measure(agent).bytes <= budget
+    assert (agent.learner.window.capacity < 1000) == shrinks

@@ -117,7 +117,7 @@ def test_settings_reach_into_lists_and_short_forms_of_a_copy():
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [
-        ({"methods": ["EWC"]}, "methods: 0: unknown method 'EWC'. Did you mean 'ewc'"),
+        ({"methods": ["EWC"]}, "methods.0: unknown method 'EWC'. Did you mean 'ewc'"),
         ({"methods": "ewc"}, "methods: expected a list"),
         ({"methods": [{"ewc": {}}]}, "`kind` is missing"),
         ({"optimizer": {"lr": True}}, "optimizer: lr: expected a number, not true"),

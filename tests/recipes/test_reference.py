@@ -10,10 +10,11 @@ from jsonschema import Draft7Validator
 from typer.testing import CliRunner
 
 import clsim
+from clsim.assembly import AGENTS
 from clsim.cli.commands import app
-from clsim.recipes import spelling
 from clsim.recipes.catalogue import catalogue, schema_file
 from clsim.recipes.loading import read
+from clsim.recipes.precheck import precheck
 from clsim.reference.__main__ import generated
 
 ROOT = Path(__file__).parents[2]
@@ -69,6 +70,7 @@ for world, agent, settings in [
     ("split-digits", "ewc", {"world.schedule.stepz": 1}),
     ("split-digits", "ewc", {"agent.methods.ewc.strenght": 1}),
     ("split-digits", {"network": {"kind": "xdg", "body": "CNN"}}, {}),
+    ("split-digits", "replay", {"agent.methods.replay.capacity": "many"}),
 ]:
     try:
         clsim.run(world, agent, settings=settings)
@@ -77,10 +79,27 @@ for world, agent, settings in [
 print("torch" in sys.modules)
 """
     said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert said.split() == ["'split-digits'?", "'steps'?", "'strength'?", "'cnn'?", "False"]
+    ends = ["'split-digits'?", "'steps'?", "'strength'?", "'cnn'?", "'many'.", "False"]
+    assert said.split() == ends
 
 
-def test_an_option_newer_than_the_schema_is_not_refused(monkeypatch):
-    monkeypatch.delitem(spelling._schema()["definitions"]["method.ewc"]["properties"], "strength")
-    agent = clsim.load_agent("ewc", {"methods.ewc.strength": 7})
-    assert agent.resolved()["methods"][0]["strength"] == 7
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        {"methods": [{"kind": "replay", "capacity": "many"}]},
+        {"methods": ["ewc", {"kind": "replay", "batch": 0}]},
+        {"methods": "ewc"},
+        {"optimizer": {"lr": True}},
+        {"optimizer": {"kind": "adam", "lr": 1e30}},
+        {"network": {"kind": "xdg", "body": {"hidden": [10, -1]}}},
+        {"augment": ["flop"]},
+        {"kind": "few-shot", "meta": {"ways": 1}},
+    ],
+)
+def test_the_schema_refuses_a_value_in_the_words_of_the_code(recipe):
+    messages = []
+    for check in (precheck, AGENTS.part):
+        with pytest.raises(clsim.InputError) as refusal:
+            check(recipe)
+        messages.append(str(refusal.value))
+    assert messages[0] == messages[1]

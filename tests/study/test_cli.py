@@ -50,6 +50,13 @@ def test_study_takes_seeds_and_filters(lab, command):
     assert list(clsim.load("out").runs) == [("blobs", "perceptron", seed) for seed in (0, 1)]
 
 
+def test_a_setting_need_only_suit_the_agents_that_are_chosen(lab, command):
+    lab.write("study", **lab.study(agents=[lab.agent(), "replay"]))
+    words = ("study", "study.yaml", "--set", "agent.lr=0.2", *QUICK)
+    assert command(*words)[0] == 2
+    assert command(*words, "--agent", "perceptron")[0] == 0
+
+
 def test_a_failed_run_exits_1_and_is_tried_again(command):
     for _ in range(2):
         code, text = command("run", "blobs.yaml", "plugins.py:Raises", *QUICK)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
+from clsim import __version__
 from clsim.agent import Array, Problem
 from clsim.context.detector import Boundary, Detector, DetectorPart, Event
 from clsim.errors import InputError
@@ -129,7 +130,7 @@ class FewShotAgent:
 
     def _identify(self, x: Array, y: Array) -> str:
         """A digest of all that decides the outcome of meta-training."""
-        code = Code(self.body).digest, inspect.getsource(maml), torch.__version__
+        code = Code(self.body).digest, inspect.getsource(maml), __version__, torch.__version__
         machine = self.problem.device, torch.get_num_threads()
         settings = self.meta, self.problem.seed, x.shape
         digest = hashlib.sha256(repr((code, machine, settings)).encode())

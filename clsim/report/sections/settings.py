@@ -12,6 +12,7 @@ from clsim.report.palette import Ink
 from clsim.report.plotting import Chart
 from clsim.report.standings import Row, Standings, grouped
 from clsim.report.tables import Cell, Table
+from clsim.study.names import variant_name, written
 from clsim.study.statistics import interval
 
 _DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))
@@ -51,9 +52,8 @@ def _sweep(
     series: dict[str, list[Row]] = {}
     for row in rows:
         if row[rank] is not None:
-            fixed = _settings({other: row[other] for other in others if _set(row, other)})
-            label = f"{row['base_agent']} ({fixed})" if fixed else row["base_agent"]
-            series.setdefault(label, []).append(row)
+            fixed = {other: row[other] for other in others if _set(row, other)}
+            series.setdefault(variant_name(row["base_agent"], fixed), []).append(row)
     swept = {label for label, own in series.items() if any(_set(row, key) for row in own)}
     places = _value_axis(
         ax, [row[key] for label in series if label in swept for row in series[label]]
@@ -108,7 +108,7 @@ def tuning(choices: list[dict[str, Any]], inks: Mapping[str, Ink]) -> Iterator[T
         measure = wording.measure(choice["metric"], regression="error" in choice["metric"])
         for candidate in choice["candidates"]:
             best, score = candidate["settings"] == choice["chosen"], candidate["score"]
-            settings = _settings(candidate["settings"])
+            settings = written(candidate["settings"])
             result = Cell(
                 "failed" if score is None else measure.write(score), measure.title.lower()
             )
@@ -134,10 +134,3 @@ def _at_an_end(choice: dict[str, Any]) -> Iterator[tuple[str, str]]:
             ends = {min(values): "lowest", max(values): "highest"}
             if value in ends:
                 yield key.rpartition(".")[2], ends[value]
-
-
-def _settings(settings: Mapping[str, Any]) -> str:
-    """Keys go by their last part, unless two share it."""
-    ends = [key.rpartition(".")[2] for key in settings]
-    keys = ends if len(set(ends)) == len(ends) else list(settings)
-    return ", ".join(f"{key}={value}" for key, value in zip(keys, settings.values(), strict=True))

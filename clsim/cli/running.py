@@ -1,0 +1,59 @@
+"""The options and the ending that `run`, `study` and `transfer` share."""
+
+from collections.abc import Callable
+from inspect import Signature, signature
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from clsim.cli import options as o
+from clsim.cli.output import present
+
+if TYPE_CHECKING:
+    from clsim.study.results import Results
+
+Launch = Callable[..., "Results"]  # takes `out` and the keywords of `clsim.run_study`
+
+
+def with_run_options(command: Callable[..., Launch]) -> Callable[..., None]:
+    """A command that takes the options of `_run` after its own, and runs what it returns."""
+    own = signature(command).parameters
+    _, *shared = signature(_run).parameters.values()
+
+    def whole(**arguments: Any) -> None:
+        _run(command(**{name: arguments.pop(name) for name in own}), **arguments)
+
+    whole.__name__, whole.__doc__ = command.__name__, command.__doc__
+    vars(whole)["__signature__"] = Signature([*own.values(), *shared])
+    return whole
+
+
+def _run(
+    launch: Launch,
+    seeds: o.Seeds = None,
+    out: o.Out = None,
+    settings: o.Set = None,
+    budget: o.Budget = None,
+    no_report: o.NoReport = False,
+    replace: o.Replace = False,
+    tensorboard: o.TensorBoard = False,
+    device: o.Device = None,
+    jobs: o.Jobs = None,
+    threads: o.Threads = 1,
+    ray: o.Ray = None,
+    gpus: o.Gpus = None,
+    checkpoint_seconds: o.CheckpointSeconds = 30,
+) -> None:
+    results = launch(
+        out,
+        settings=o.parsed(settings, seeds=seeds, budget=budget, device=device),
+        replace=replace,
+        jobs=jobs,
+        threads=threads,
+        ray=ray,
+        gpus=gpus,
+        checkpoint_seconds=checkpoint_seconds,
+        tensorboard=tensorboard,
+    )
+    present(results, no_report)
+    raise typer.Exit(0 if results.ok else 1)

@@ -108,8 +108,7 @@ class ClassMeans(ContextRows):
         shares = (self.counts / max(self.counts.sum(), 1)).astype(np.float32)
         self.origin = np.tensordot(shares, self.means)
         self.weighed[:] = 0  # solved with the old covariance, so of no use to one another
-        for context in np.argsort(-self.counts.sum(1), kind="stable").tolist():
-            self._reweigh(context)
+        self._reweigh(*np.argsort(-self.counts.sum(1), kind="stable").tolist())
 
     def fit(self, h: Array, y: Array) -> Array:
         """N × contexts: how many times likelier than chance each context finds each label."""
@@ -162,38 +161,55 @@ class ClassMeans(ContextRows):
         odds = np.exp(np.maximum(scores - scores.max(2, keepdims=True), -60))
         return odds / odds.sum(2, keepdims=True)
 
-    def _reweigh(self, context: int) -> None:
-        """Estimate a context's true means, and solve for the weights that score against them."""
+    def _reweigh(self, *contexts: int) -> None:
+        """Estimate these contexts' true means, and solve for the weights that score against them.
+
+        A mean of few samples in many dimensions is mostly noise. It is drawn to the centre,
+        except along the directions in which the classes of other contexts differ.
+        """
+        proven, unproven = zip(*map(self._part_means, contexts), strict=True)
+        # In one pass over the covariance, which takes little longer for all than for one.
+        ends = np.cumsum([len(rows) for rows in proven])
+        solved = np.split(self.covariance.solve(np.concatenate(proven)), ends[:-1])
+        for context, means, offsets, weights in zip(
+            contexts, proven, unproven, solved, strict=True
+        ):
+            cells = context, slice(len(means))
+            counts = self.counts[cells].astype(np.float32)
+            familiar, its_weights = self._familiar_part(offsets, counts[:, None], context)
+            estimates, weights = means + familiar, weights + its_weights
+            self.estimates[cells], self.weights[cells] = estimates, weights
+            self.biases[cells] = np.log(counts / counts.sum()) - 0.5 * (weights * estimates).sum(1)
+            self.weighed[context] = self.counts[context]
+
+    def _part_means(self, context: int) -> tuple[Array, Array]:
+        """A context's means about the origin, as the part that its samples prove and the rest."""
         cells = context, slice(len(self.cells[context]))
         counts = self.counts[cells].astype(np.float32)[:, None]
-        shares = counts[:, 0] / counts.sum()
         means = self.means[cells] - self.origin
-        centre = shares @ means
-        # A mean of few samples in many dimensions is mostly noise. It is drawn to the centre,
-        # except along the directions in which the classes of other contexts differ.
-        doubt = self.caution / (counts + self.caution)
-        unproven = doubt * (means - centre)
-        estimates = means - unproven + self._familiar_part(unproven, counts, context)
-        weights = self.covariance.solve(estimates)
-        self.estimates[cells], self.weights[cells] = estimates, weights
-        self.biases[cells] = np.log(shares) - 0.5 * (weights * estimates).sum(1)
-        self.weighed[context] = self.counts[context]
+        centre = counts[:, 0] / counts.sum() @ means
+        unproven = self.caution / (counts + self.caution) * (means - centre)
+        return means - unproven, unproven
 
-    def _familiar_part(self, offsets: Array, counts: Array, context: int) -> Array:
-        """The posterior mean of offsets, if class means vary as they do in other contexts."""
+    def _familiar_part(self, offsets: Array, counts: Array, context: int) -> tuple[Array, Array]:
+        """The posterior mean of offsets, if class means vary as they do in other contexts.
+
+        It is a mixture of their means, so its weights are that mixture of their weights.
+        """
         standing = np.where(np.arange(len(self.cells))[:, None] == context, 0, self.weighed).ravel()
         lenders = np.argsort(-standing, kind="stable")[
             : min(np.count_nonzero(standing), MOST_LENDERS)
         ]
         if len(lenders) < 2:
-            return np.zeros_like(offsets)
+            return np.zeros_like(offsets), np.zeros_like(offsets)
         estimates, weights = (
             (rows := array.reshape(len(standing), -1)[lenders]) - rows.mean(0)
             for array in (self.estimates, self.weights)
         )
         spectrum, axes = np.linalg.eigh(weights @ estimates.T)
         gains = 1 / (np.maximum(spectrum, 0) + len(lenders) / counts)
-        return (offsets @ weights.T @ axes * gains) @ axes.T @ estimates
+        mixture = (offsets @ weights.T @ axes * gains) @ axes.T
+        return mixture @ estimates, mixture @ weights
 
     def _cell(self, context: int, label: int) -> int:
         cells = self.cells[context]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
@@ -22,12 +23,13 @@ class FlopCounter(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         formula = flop_registry.get(func.overloadpacket)
-        if formula is None:
-            with self:  # in inference mode `linear` arrives whole, not as its matrix product
-                result = func.decompose(*args, **kwargs)
-            return func(*args, **kwargs) if result is NotImplemented else result
+        if formula is None and torch.is_inference_mode_enabled():
+            with self:  # in this mode `linear` arrives whole, not as its matrix product
+                if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
+                    return result
         result = func(*args, **kwargs)
-        self.total += formula(*args, **kwargs, out_val=result)
+        if formula:
+            self.total += formula(*args, **kwargs, out_val=result)
         return result
 
 

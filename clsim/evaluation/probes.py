@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import takewhile
 
 import numpy as np
 
@@ -113,12 +112,10 @@ class Prober:
         return curves
 
     def few_shot(self, subject: Subject) -> float:
-        count, samples = self.options.few_shot, self.options.samples
-        scores = []
-        for context, cue_x, cue_y, x, y in self._unseen(count):
-            tested = _some(x, y, max(samples // count, 1)) if samples else (x, y)
-            scores.append(self._test(subject, context, cue_x, cue_y, *tested, among_cued=True))
-        return mean(scores)
+        count = self.options.few_shot
+        limit = max((self.options.samples or CUED_SAMPLES) // count, 1)
+        tasks = self._unseen(count, limit)
+        return mean(self._test(subject, *task, among_cued=True) for task in tasks)
 
     def grams(self, subject: Subject, context: int) -> dict[str, Array]:
         """Each layer's Gram matrix, always on the same held-out samples of this context."""
@@ -153,9 +150,13 @@ class Prober:
     def _after_cue(self, subject: Subject, x: Array, y: Array, context: int) -> Subject:
         return subject.cued(x, y, self._named(np.full(len(y), context)))
 
-    def _unseen(self, count: int) -> Iterator[tuple[int, Array, Array, Array, Array]]:
-        tasks = takewhile(lambda task: task is not None, map(self.world.unseen, range(count)))
-        return ((self.n_contexts, *task) for task in tasks if task)
+    def _unseen(
+        self, count: int, limit: int | None = None
+    ) -> Iterator[tuple[int, Array, Array, Array, Array]]:
+        for k in range(count):
+            if (task := self.world.unseen(k, limit)) is None:
+                return
+            yield self.n_contexts, *task
 
     def _named(self, contexts: Array) -> Array | None:
         return contexts if self.world.scenario == "task" else None

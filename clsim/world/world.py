@@ -144,12 +144,12 @@ class World:
         """Up to n training samples of a context; every prefix has the classes in balance."""
         return self._cast.contexts[context].cue(n)
 
-    def unseen(self, k: int) -> tuple[Array, Array, Array, Array] | None:
+    def unseen(self, k: int, limit: int | None = None) -> tuple[Array, Array, Array, Array] | None:
         """Cue inputs and labels, then held-out ones, of the k-th context never in the stream."""
         if (context := self._cast.unseen(k)) is None:
             return None
         split: Literal["test", "validation"] = "validation" if self.validation else "test"
-        return *context.cue(UNSEEN_CUE), *context.held_out(split, None, self._options.test_samples)
+        return *context.cue(UNSEEN_CUE), *context.held_out(split, limit, self._options.test_samples)
 
     def base(self) -> tuple[Array, Array] | None:
         """The pre-training set, with labels of its own from 0."""

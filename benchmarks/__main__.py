@@ -21,25 +21,25 @@ SUITES = {
     "process": "versus:process",
     "study": "versus:study",
     "what-how": "versus:what_how",
+    "profile": "profile:suite",
+    "stacking": "stacking:suite",
     "overhead": "overhead:suite",
     "growth": "growth:suite",
     "start-up": "start_up:suite",
     "env": "env:suite",
     "breadth": "breadth:suite",
     "tenfold": "tenfold:suite",
-    "files": "large:files",
-    "report": "large:report",
-    "creatures": "large:creatures",
-    "scheduler": "large:scheduler",
+    "files": "files:suite",
+    "report": "many:report",
+    "scheduler": "many:scheduler",
     "gpu": "gpu:suite",
 }
-ONLY_WHEN_NAMED = ("scheduler", "gpu")
 
 
 def parse() -> tuple[list[str], Harness]:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; the last two if named")
+    add("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; the last only if named")
     add("--quick", action="store_true", help="tiny sizes, to check that each suite works")
     add("--cpu-time", action="store_true", help="CPU time, for rough ratios on a busy machine")
     add("--device", default="cuda", help="where the gpu suite computes (default: cuda)")
@@ -50,7 +50,7 @@ def parse() -> tuple[list[str], Harness]:
         help="a Python that has Avalanche; by default one is set up in your cache folder",
     )
     options = vars(parser.parse_args())
-    names = options.pop("suites") or [name for name in SUITES if name not in ONLY_WHEN_NAMED]
+    names = options.pop("suites") or [name for name in SUITES if name != "gpu"]
     harness = Harness(**options)
     if unknown := [name for name in names if name not in SUITES]:
         parser.error(f"there is no suite {unknown[0]!r}: choose from {', '.join(SUITES)}")

@@ -11,12 +11,14 @@ from benchmarks import table as show
 from benchmarks.harness import Harness
 from benchmarks.table import Table
 
+INVENTED = {"source": {"kind": "creatures", "invented": 100}, "contexts": {"split": 5}}
 # What is timed: (world, settings, the least samples a second that we aim for). All at batch 10.
 CASES = {
     "MNIST": ("split-mnist", {}, 200_000),
     "MNIST, rotated": ("rotated-mnist", {"batch_size": 10}, 20_000),
     "MNIST, drifting rotation": ("split-mnist", {"contexts.drift.rotate": 90}, 20_000),
     "creatures": ("home-zoo", {"schedule.steps": 5000}, 20_000),
+    "creatures, 100 invented": (INVENTED, {"schedule.steps": 1000}, 20_000),
 }
 FLAT = 1.1  # the most that the peak may grow
 
@@ -41,7 +43,7 @@ def suite(harness: Harness) -> Iterator[Table]:
     yield memory
 
 
-def samples_per_second(harness: Harness, world: str, settings: dict, steps: int) -> float:
+def samples_per_second(harness: Harness, world: str | dict, settings: dict, steps: int) -> float:
     """Through `gymnasium.make` and its wrappers, with the data loaded beforehand."""
     env = gymnasium.make("clsim/World-v0", world=world, settings=settings)
     observation, _ = env.reset(seed=0)

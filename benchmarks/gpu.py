@@ -7,6 +7,7 @@ from torch import nn
 from torchvision.models import resnet18
 
 import clsim
+from benchmarks import stacking
 from benchmarks import table as show
 from benchmarks.bare import PlainAgent, batches, predict_and_learn
 from benchmarks.contenders import has_avalanche, time_avalanche, time_clsim
@@ -22,6 +23,7 @@ WARM_UP_STEPS = 6  # enough to capture a graph
 def suite(harness: Harness) -> Iterator[Table]:
     yield mlp_agents(harness)
     yield resnet(harness)
+    yield stacking.compared(harness, harness.device)
 
 
 def mlp_agents(harness: Harness) -> Table:

@@ -1,11 +1,10 @@
-"""How fast are `creatures` drawn, how hard are they, and does `relatedness` raise transfer?
+"""How hard are `creatures`, and does `relatedness` raise transfer?
 
-python benchmarks/creatures.py [speed] [difficulty] [transfer] [--seed N]
-python benchmarks/creatures.py sheet    # redraws the picture in docs/data.md
+python examples/creatures.py [difficulty] [transfer] [--seed N]
+python examples/creatures.py sheet    # redraws the picture in docs/data.md
 """
 
 import argparse
-import time
 from functools import partial
 from pathlib import Path
 
@@ -66,17 +65,6 @@ def small_cnn(classes):
     )
 
 
-def speed(rng):
-    for name, creatures in (("animals", Creatures()), ("100 invented", Creatures(100))):
-        for batch, total in ((256, 256), (256, 8192), (10, 51_200), (256, 51_200)):
-            species = rng.integers(len(creatures.class_names), size=(total // batch, batch))
-            start = time.process_time()
-            for row in species:
-                creatures.draw(row, rng.integers(len(PLACES), size=batch), rng)
-            seconds = time.process_time() - start  # the first two rounds paint the sprites
-            print(f"{name}: {total:,}, {batch} a batch: {seconds:.2f} s, {total / seconds:,.0f}/s")
-
-
 def difficulty(rng):
     creatures = Creatures()
     classes = len(creatures.class_names)
@@ -112,9 +100,9 @@ def sheet(rng):
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (speed, difficulty, transfer, sheet)}
+    measures = {measure.__name__: measure for measure in (difficulty, transfer, sheet)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measures", nargs="*", default=["speed", "difficulty", "transfer"])
+    parser.add_argument("measures", nargs="*", default=["difficulty", "transfer"])
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     torch.set_num_threads(1)

@@ -1,4 +1,4 @@
-"""The tables and figures of docs/few-shot.md, from the results of `clsim study two-step`.
+"""The tables and figures in docs/reproductions.md, from the results of `clsim study two-step`.
 
 Run `python examples/two_step_tables.py RESULTS [FIGURE_FOLDER]`.
 """
@@ -15,7 +15,8 @@ from clsim.study import Results
 
 SHORTENED = "-30"  # ends the names of world and agent where joint training stops after 30 tasks
 COLUMNS = ["top-1, 30", "top-5, 30", "top-1, 50", "top-5, 50", "few-shot, 0", "few-shot, 50"]
-DRAWN = ("finetune", "replay", "tsc")
+CURVES = ("tsc", "penalty-only", "replay-output", "replay", "finetune")
+CONFUSIONS = ("finetune", "replay", "tsc")
 
 
 def measures(run: RunResult) -> dict[str, float]:
@@ -42,10 +43,10 @@ def collect(results: Results) -> pd.DataFrame:
 
 def print_table(world: str, table: pd.DataFrame) -> None:
     seeds = ", ".join(map(str, table.index.unique("seed")))
-    print(f"\n{world}, seeds {seeds}: mean ± standard deviation, in %\n")
+    print(f"\n{world}, seeds {seeds}: mean ± standard error, in %\n")
     print("| agent |", " | ".join(COLUMNS), "|\n|---|" + "--:|" * len(COLUMNS))
     for agent, rows in table.reindex(columns=COLUMNS).groupby("agent", sort=False):
-        cells = (f"{rows[column].mean():.1f} ± {rows[column].std():.1f}" for column in COLUMNS)
+        cells = (f"{rows[column].mean():.1f} ± {rows[column].sem():.1f}" for column in COLUMNS)
         line = f"| `{agent}` | {' | '.join(cells)} |"
         print(line.replace(" ± nan", "").replace("nan", ""))
 
@@ -54,7 +55,8 @@ def draw_few_shot(table: pd.DataFrame) -> Figure:
     curves = table.filter(like="few-shot").rename(columns=lambda name: int(name.split()[-1]))
     worlds = table.index.unique("world")
     figure = Figure((1.6 + 3 * len(worlds), 3), layout="constrained")
-    colours = {agent: f"C{i}" for i, agent in enumerate(table.index.unique("agent"))}
+    curves = curves.query("agent in @CURVES")
+    colours = {agent: f"C{i}" for i, agent in enumerate(CURVES)}
     lines = {}
     for ax, world in zip(figure.subplots(1, len(worlds), squeeze=False)[0], worlds, strict=True):
         for agent, rows in curves.loc[world].groupby("agent", sort=False):
@@ -70,7 +72,7 @@ def draw_few_shot(table: pd.DataFrame) -> Figure:
 def draw_confusion(results: Results) -> Figure:
     """Between the tasks of the first world, since 250 classes would be too fine to see."""
     world, _, seed = next(iter(results.runs))
-    agents = [agent for agent in DRAWN if (world, agent, seed) in results.runs]
+    agents = [agent for agent in CONFUSIONS if (world, agent, seed) in results.runs]
     figure = Figure((1 + 2.7 * len(agents), 3), layout="constrained")
     axes = figure.subplots(1, len(agents), squeeze=False, sharey=True)[0]
     for ax, agent in zip(axes, agents, strict=True):

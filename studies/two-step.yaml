@@ -1,5 +1,5 @@
 description: Two-Step Consolidation, its ablations, and baselines from the same meta-trained start.
-# Protocol and results: docs/few-shot.md
+# Protocol and results: docs/reproductions.md
 seeds: 3
 evaluation: {few_shot: 30, flops: false}
 
@@ -39,4 +39,10 @@ blocks:
       - extends: few-shot-omniglot
         name: creatures-to-omniglot
         base: {source: {kind: creatures, invented: 200, per_place: 1}, classes: 200, shots: 20}
-    agents: [tsc, *fixed, *replay, *joint]
+    agents:
+      - tsc
+      - *fixed
+      # No weight of the embedding moves, but batch norm's statistics follow the new domain.
+      - {extends: tsc, name: statistics-only, strength: 0, optimizer: {kind: sgd, lr: 1e-12}}
+      - *replay
+      - *joint

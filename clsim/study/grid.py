@@ -11,7 +11,6 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from clsim import __version__
 from clsim.assembly import AgentRecipe, is_agent, load_agent, read_agent
 from clsim.errors import InputError, suggest
 from clsim.recipes.code import Code
@@ -29,6 +28,9 @@ from clsim.study.recipe import (
     anchored,
 )
 from clsim.world import WorldRecipe, load_world
+
+# Runs of this release and later ones may share a table. Raise it when a recipe's results change.
+SAME_RESULTS_SINCE = "0.1.0"
 
 Settings = dict[str, Any]
 
@@ -75,7 +77,7 @@ class Cell:
             "agent": self.agent.digest,
             "tuning": self.tuning and self.tuning.model_dump(mode="json"),
             **self.conditions.model_dump(mode="json"),
-            "clsim version": __version__,
+            "clsim version": SAME_RESULTS_SINCE,
         }
 
     @cached_property

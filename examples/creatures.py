@@ -78,7 +78,7 @@ def difficulty(rng):
 def transfer(rng, families=4):
     """Learn to tell one family's two species apart, then meet the other families untaught."""
     for relatedness in (0, 0.25, 0.5, 0.75, 1):
-        creatures = Creatures(2 * families, relatedness)
+        creatures = Creatures(invented=2 * families, relatedness=relatedness)
         draws = [partial(sample, creatures, (2 * f, 2 * f + 1), rng) for f in range(families)]
         models = [train(small_cnn(2), draw, 150, 32, 0.003) for draw in draws]
         scores = np.array([[accuracy(model, draw, 2) for draw in draws] for model in models])

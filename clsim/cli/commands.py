@@ -11,10 +11,9 @@ from rich.table import Table
 
 import clsim
 from clsim.cli import options as o
-from clsim.cli.output import plain_console, present
-from clsim.cli.running import Launch, with_run_options
+from clsim.cli.running import Launch, present, with_run_options
 from clsim.recipes.catalogue import Shelf, catalogue, schema_file
-from clsim.study.progress import printable
+from clsim.study.progress import plain_console, say
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -131,9 +130,7 @@ def show(
 
     path = out or Path(f"{file_name(recipe.name)}.png")
     draw = save_gif if path.suffix.lower() == ".gif" else show_world
-    plain_console().print(
-        printable(f"Picture: {draw(clsim.World(recipe, seed), path)}"), soft_wrap=True
-    )
+    say(plain_console(), f"Picture: {draw(clsim.World(recipe, seed), path)}")
 
 
 @app.command()
@@ -147,9 +144,9 @@ def check(agent: o.Agent, settings: o.Set = None) -> None:
         console.print(
             "ok  " if passed else "FAIL", style="green" if passed else "bold red", end=" "
         )
-        console.print(printable(f"{name}: {explanation}" if explanation else name), soft_wrap=True)
+        say(console, f"{name}: {explanation}" if explanation else name)
     failed = sum(not finding.passed for finding in findings)
-    console.print(printable(f"\n{recipe.name}: {len(findings) - failed} passed, {failed} failed."))
+    say(console, f"\n{recipe.name}: {len(findings) - failed} passed, {failed} failed.")
     raise typer.Exit(1 if failed else 0)
 
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from clsim.cli import options as o
-from clsim.cli.output import present
+from clsim.study.layout import TABLE
+from clsim.study.names import variant_name
+from clsim.study.progress import plain_console, say
 
 if TYPE_CHECKING:
     from clsim.study.results import Results
@@ -57,3 +59,24 @@ def _run(
     )
     present(results, no_report)
     raise typer.Exit(0 if results.ok else 1)
+
+
+def present(results: "Results", no_report: bool) -> None:
+    from clsim.report import terminal_table
+
+    console = plain_console()
+    console.print(terminal_table(results))
+    lines = [""]
+    for choice in results.tuning:
+        lines.append(
+            f"Tuned on {choice['world']}: {variant_name(choice['agent'], choice['chosen'])}"
+        )
+    for label, found in (results.transfer or {}).get("orders", {}).items():
+        lines.append(f"Proposed {label} order for learning speed: {', '.join(found['order'])}")
+    if results.failures:
+        lines.append(f"{len(results.failures)} run(s) failed: see error.txt in their folders.")
+    if (table := results.folder / TABLE).exists():  # a killed study has none yet
+        lines.append(f"Results: {table}")
+    say(console, "\n".join(lines))
+    if not no_report:
+        say(console, f"Report:  {results.report()}")

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from rich.filesize import decimal
 
+from clsim.study.names import printable as printable
+
 MISSING = "–"
 
 
@@ -89,11 +91,6 @@ def measure(column: str, regression: bool) -> Measure:
     """In regression, transfer and forgetting are differences of error and not points."""
     found = _MEASURES.get(column, Measure(column, number))
     return found._replace(write=number) if regression and found.write is points else found
-
-
-def printable(name: object) -> str:
-    """A user's name on one line, with control characters spelled out so that they do nothing."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(name))
 
 
 def short(name: object, width: int = 36) -> str:

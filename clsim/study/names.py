@@ -1,8 +1,13 @@
-"""How swept and tuned settings are written in names and tables."""
+"""How names, and the settings in them, are written for people."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+
+def printable(name: object) -> str:
+    """A user's name on one line, with control characters spelled out so that they do nothing."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(name))
 
 
 def variant_name(base: str, settings: Mapping[str, Any]) -> str:

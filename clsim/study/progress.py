@@ -1,11 +1,12 @@
 """What a study shows while it runs: bars on a terminal, and a line a run elsewhere."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
+
+from clsim.study.names import printable
 
 if TYPE_CHECKING:
     from rich import progress
@@ -13,20 +14,24 @@ if TYPE_CHECKING:
 MAX_BARS = 16
 
 
-def printable(text: str) -> str:
-    """Users' names must not steer the terminal: control characters are shown, not obeyed."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda c: ascii(c[0])[1:-1], text)
+def plain_console(**options: Any) -> Console:
+    """Users' names stay text: none is read as markup."""
+    return Console(markup=False, emoji=False, highlight=False, **options)
+
+
+def say(console: Console, text: str) -> None:
+    console.print("\n".join(map(printable, text.split("\n"))), soft_wrap=True)
 
 
 class Display:
     def __init__(self, quiet: bool = False):
-        self.console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False)
+        self.console = plain_console(stderr=True, quiet=quiet)
         self.live: progress.Progress | None = None
         self.tasks: dict[str, progress.TaskID] = {}
         self.done = self.total = 0
 
     def say(self, text: str) -> None:
-        self.console.print(printable(text), soft_wrap=True)
+        say(self.console, text)
 
     @contextmanager
     def bars(self, runs: int) -> Iterator[None]:

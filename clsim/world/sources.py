@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Protocol
 
 import numpy as np
-from pydantic import Field, PlainSerializer, PlainValidator
+from pydantic import PlainSerializer, PlainValidator
 
 from clsim.agent import Array
 from clsim.errors import InputError, suggest
 from clsim.recipes.parts import Family, Part
 from clsim.recipes.plugins import names_code
-from clsim.world.creatures import PLACES, Creatures
 from clsim.world.data import NAMED, DataOptions, fingerprint
 from clsim.world.randomness import Rng, keyed
 
@@ -50,22 +49,9 @@ class Sine:
         return x[:, None], amplitude * np.sin(x + phase)
 
 
-class Menagerie(Creatures):
-    """The creatures, which are the same for every seed."""
-
-    place_names = PLACES
-
-    def __init__(
-        self,
-        seed: int,
-        invented: Annotated[int, Field(le=10_000)] = 0,
-        relatedness: float = 0.0,
-        per_place: int = 2,
-    ) -> None:
-        super().__init__(invented, relatedness, per_place)
-
-
-GENERATORS = Family("source", {"creatures": f"{__name__}:Menagerie", "sine": f"{__name__}:Sine"})
+GENERATORS = Family(
+    "source", {"creatures": "clsim.world.creatures.source:Creatures", "sine": f"{__name__}:Sine"}
+)
 
 
 def content(source: DataOptions | Part[Generator]) -> object:

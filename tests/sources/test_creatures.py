@@ -6,6 +6,7 @@ import pytest
 from clsim.errors import InputError
 from clsim.world.creatures import ANIMALS, Creatures
 from clsim.world.creatures.invented import traits
+from clsim.world.sources import GENERATORS
 
 
 def draw(creatures, species, places=0, seed=0):
@@ -61,7 +62,9 @@ def test_relatedness_is_the_cosine_between_families_differences(relatedness):
 def test_transfer_rises_with_relatedness():
     def transfer(relatedness):
         y = np.arange(200) % 2
-        x = [draw(Creatures(8, relatedness), 2 * f + y, seed=f).reshape(200, -1) for f in range(4)]
+        x = [
+            draw(Creatures(0, 8, relatedness), 2 * f + y, seed=f).reshape(200, -1) for f in range(4)
+        ]
         x = [pictures - pictures.mean(0) for pictures in x]
         rules = [pictures[y == 1].mean(0) for pictures in x]
         return np.mean([(x[a] @ rules[b] > 0) == y for a in range(4) for b in range(4) if a != b])
@@ -76,4 +79,4 @@ def test_transfer_rises_with_relatedness():
 )
 def test_impossible_options_are_refused(options):
     with pytest.raises(InputError, match=list(options)[-1]):
-        Creatures(**options)
+        GENERATORS.part({"kind": "creatures", **options})(0)

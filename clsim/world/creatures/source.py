@@ -1,35 +1,39 @@
 """The `creatures` source as a world sees it."""
 
+from typing import Annotated
+
 import numpy as np
+from pydantic import Field
 
 from clsim.errors import InputError
 from clsim.world.creatures import animals
 from clsim.world.creatures.anatomy import Species
+from clsim.world.creatures.backdrops import PLACES
 from clsim.world.creatures.camera import photograph
 from clsim.world.creatures.invented import LARGEST_FAMILY, invent
 from clsim.world.creatures.pen import SIZE
 
 ANIMALS = tuple(animals.ANIMALS)
-MAX_INVENTED = 1_000_000
 
 
 class Creatures:
     """The animals, or else `invented` species, of which each run of `per_place` is a family.
 
     `relatedness` runs from 0, where each family's species are told apart by another body part,
-    to 1, where the same differences in the same part tell every family's species apart.
+    to 1, where the same differences in the same part tell every family's species apart. Every
+    seed has the same species.
     """
 
     input_shape = (3, SIZE, SIZE)
+    place_names = PLACES
 
-    def __init__(self, invented: int = 0, relatedness: float = 0.0, per_place: int = 2) -> None:
-        for key, value, low, high in (
-            ("invented", invented, 0, MAX_INVENTED),
-            ("relatedness", relatedness, 0, 1),
-            ("per_place", per_place, 1, LARGEST_FAMILY),
-        ):
-            if not low <= value <= high:
-                raise InputError(f"creatures: `{key}` must be from {low} to {high:,}, not {value}.")
+    def __init__(
+        self,
+        seed: int = 0,
+        invented: Annotated[int, Field(ge=0, le=10_000)] = 0,
+        relatedness: Annotated[float, Field(ge=0, le=1)] = 0.0,
+        per_place: Annotated[int, Field(ge=1, le=LARGEST_FAMILY)] = 2,
+    ) -> None:
         if relatedness and not invented:
             raise InputError("creatures: `relatedness` needs invented species. Add `invented: 8`.")
         self.invented, self.relatedness, self.per_place = invented, relatedness, per_place

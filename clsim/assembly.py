@@ -14,6 +14,7 @@ from clsim.recipes.loading import Recipe, Spec, load
 from clsim.recipes.parts import Family, Part
 from clsim.recipes.plugins import names_code
 from clsim.recipes.precheck import precheck
+from clsim.recipes.settings import whole_keys
 from clsim.scaling import Standardised
 
 AGENTS = Family(
@@ -66,7 +67,10 @@ def read_agent(
     try:
         precheck({key: value for key, value in recipe.data.items() if key != "joint"})
     except InputError as error:
-        raise InputError(f"{recipe.where}: {error}") from None
+        endings = tuple(f".{key}" for key in settings or ())
+        meant = [f"agent.{key}" for key in whole_keys(recipe.data) if key.endswith(endings)]
+        hint = f"\nDid you mean to set {' or '.join(meant)}?" if meant else ""
+        raise InputError(f"{recipe.where}: {error}{hint}") from None
     return recipe
 
 

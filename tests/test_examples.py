@@ -10,6 +10,7 @@ from toys import build, visit, weights_of
 
 import clsim
 from clsim.evaluation.checks import check_agent
+from clsim.learning.method import Method
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 QUICK = {"flops": False}
@@ -47,6 +48,21 @@ def test_the_method_holds_weights_back_whatever_it_stacks_with(others):
         return torch.dist(start, weights_of(agent))
 
     assert distance_moved(10) < 0.5 * distance_moved(0)
+
+
+def test_the_rehearsal_method_remembers_within_a_budget():
+    agent = {"methods": [f"{EXAMPLES}/rehearsal.py:HardReplay"]}
+    run = summary("split-digits", agent, budget="100kB")
+    assert run["final_accuracy"] > 0.6 and 90_000 < run["memory_bytes"] <= 100_000
+
+
+def test_a_draw_of_the_wrong_type_is_named():
+    class Pairs(Method):
+        def draw(self, new):
+            return new.x, new.y
+
+    with pytest.raises(clsim.AgentError, match=r"Pairs\.draw returned a tuple, not .*Samples"):
+        summary("split-digits", {"methods": [Pairs]})
 
 
 def test_the_method_is_set_by_its_name():

@@ -4,7 +4,7 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from rich.table import Table
@@ -13,6 +13,7 @@ import clsim
 from clsim.cli import options as o
 from clsim.cli.running import Launch, present, with_run_options
 from clsim.recipes.catalogue import Shelf, catalogue, schema_file
+from clsim.reference.entries import describe
 from clsim.study.progress import plain_console, say
 
 app = typer.Typer(
@@ -86,19 +87,21 @@ def report(
 
 
 @app.command("list")
-def list_catalogue() -> None:
+def list_catalogue(
+    only: Annotated[Literal["worlds", "agents", "studies"] | None, typer.Argument()] = None,
+) -> None:
     """The worlds, agents and studies that come with clsim."""
-    from clsim.recipes.loading import read
-
     shelves: dict[str, Shelf] = {"Worlds": "world", "Agents": "agent", "Studies": "study"}
     console = plain_console()
     width = max(len(name) for shelf in shelves.values() for name in catalogue(shelf))
     for title, shelf in shelves.items():
+        if only not in (None, title.lower()):
+            continue
         console.print(title, style="bold")
         table = Table.grid(padding=(0, 2))
         table.add_column(style="cyan", no_wrap=True)
-        for name, path in catalogue(shelf).items():
-            table.add_row(f"  {name:{width}}", " ".join(read(path).get("description", "").split()))
+        for name in catalogue(shelf):
+            table.add_row(f"  {name:{width}}", describe(name, shelf))
         console.print(table, end="\n")
 
 

@@ -81,6 +81,7 @@ ARRAYS = {
     "batch_sizes": "T: samples in each step",
     "context": "T: the true (dominant) context",
     "belief": "T: the agent's `context` after each step, -1 for none; absent if it never had one",
+    "rows": "T: in a file replayed in its order, the data row at which the step starts, from 1",
     "predictions": "S: every answer, in stream order",
     "targets": "S: the true labels",
     "recovery_curve": "the mean score 0, 1, 2, ... steps into a return to a known context",

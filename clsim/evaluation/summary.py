@@ -73,6 +73,8 @@ class _Summary:
             "fresh": stream.per_step(first, sizes).astype(np.int64),
             "context": np.asarray(self.world.contexts),
         }
+        if (rows := self.world.row_numbers()) is not None:
+            self.arrays["rows"] = rows
         if stream.returns(visits):
             self.arrays["recovery_curve"] = stream.recovery_curve(score, visits)
 

@@ -97,6 +97,12 @@ class Learner:
 
     def _step(self, new: Samples) -> None:
         drawn = {i: part for i, method in self._draw if (part := method.draw(new)) is not None}
+        for i, part in drawn.items():
+            if not isinstance(part, Samples):
+                raise AgentError(
+                    f"{type(self.methods[i]).__name__}.draw returned a {type(part).__name__}, "
+                    "not None or a clsim.learning.samples.Samples(x, y, tags)."
+                )
         outcome = self._update_quickly(self._gather(new, drawn))
         # A GPU is not kept waiting for this: there the next prediction shows the NaN.
         if outcome.total_loss.is_cpu and not math.isfinite(outcome.total_loss.item()):

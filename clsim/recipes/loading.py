@@ -11,12 +11,17 @@ from clsim.errors import InputError, suggest
 from clsim.recipes import text
 from clsim.recipes.catalogue import Shelf, catalogue
 from clsim.recipes.plugins import names_code
-from clsim.recipes.settings import with_settings
+from clsim.recipes.settings import short_name, with_settings
 
 Spec = str | os.PathLike[str] | Mapping[str, Any]
 
 # A recipe that gives one of these gives all of it: merging would keep the parent's entries.
 _REPLACED_WHOLE = ("contexts", "source", "edges")
+_PLACES: dict[Shelf, str] = {
+    "world": "a world, which comes first in `clsim run WORLD AGENT`",
+    "agent": "an agent, which comes second in `clsim run WORLD AGENT`",
+    "study": "a study, for `clsim study NAME`",
+}
 _DATA_SUFFIXES = (".csv", ".tsv", ".npz")
 
 
@@ -39,9 +44,11 @@ def load(
     """Read a recipe. `settings` maps dotted keys to values; `folder` anchors relative paths."""
     folder = folder or Path.cwd()
     if shelf == "agent" and isinstance(spec, str) and names_code(spec):
-        spec = {"name": spec.rpartition(":")[2], "kind": spec}
+        spec = {"kind": spec}
     if isinstance(spec, Mapping):
-        data, name, where = dict(spec), "", f"{shelf} {spec.get('name') or 'recipe'}"
+        kind = spec.get("kind")
+        name = "" if isinstance(kind, str) and not names_code(kind) else short_name(kind)
+        data, where = dict(spec), f"{shelf} {spec.get('name') or name or 'recipe'}"
     else:
         path = find(spec, shelf, folder, _children)
         data, name, where, folder = read(path), path.stem, str(path), path.parent
@@ -80,14 +87,25 @@ def find(
     if shelf == "world" and (path.suffix.lower() in _DATA_SUFFIXES or os.path.isdir(path)):  # noqa: PTH112
         raise InputError(
             f"{path} is not a world's recipe. To stream its data, write a YAML file with the "
-            f"lines `source: {path}` and `contexts: {{all: {{}}}}`, and name that file."
+            f"lines `source: {path}` and `contexts: {{all: {{}}}}`, and name that file. Add "
+            "`schedule: rows` to keep the samples in their order, as a log needs."
         )
     if not os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it accepts overlong names)
-        mend = suggest(spec, [*known, *(own.name for own in folder.glob("*.y*ml"))])
+        mend = _mend(str(spec), shelf, folder)
         raise InputError(f"There is no {shelf} named {str(spec)!r} and no file {path}. {mend}")
     if path.suffix == ".py":
         raise InputError(f"{path} is not a recipe. Name an agent in it as {spec}:ClassName.")
     return path
+
+
+def _mend(name: str, shelf: Shelf, folder: Path) -> str:
+    for other, place in _PLACES.items():
+        if name in catalogue(other):
+            return f"That is {place}."
+    module, _, last = name.rpartition(".")
+    if shelf == "agent" and last[:1].isupper() and names_code(f"{module}:{last}"):
+        return f"A class comes after a colon: {module}:{last}"
+    return suggest(name, [*catalogue(shelf), *(own.name for own in folder.glob("*.y*ml"))])
 
 
 def read(path: Path) -> dict[str, Any]:

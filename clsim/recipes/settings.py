@@ -1,6 +1,6 @@
 """Dotted keys that change one value in a recipe: `optimizer.lr`, `methods.ewc.strength`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from clsim.errors import InputError, suggest
@@ -45,7 +45,7 @@ def _assign(node: Any, path: list[str], value: Any, failure: str) -> Any:
 
 
 def _position(items: Sequence[Any], step: str, failure: str) -> int:
-    kinds = [_short_name(item.get("kind") if isinstance(item, dict) else item) for item in items]
+    kinds = [short_name(item.get("kind") if isinstance(item, dict) else item) for item in items]
     if kinds.count(step) > 1:
         raise InputError(f"{failure}: the list has {step!r} twice. Give its position, from 0.")
     positions = {kind: i for i, kind in enumerate(kinds) if kind}
@@ -55,6 +55,17 @@ def _position(items: Sequence[Any], step: str, failure: str) -> int:
     return positions[step]
 
 
-def _short_name(kind: object) -> str:
+def short_name(kind: object) -> str:
     """A plug-in goes by its class's name, since its file's has a dot."""
     return kind.rpartition(":")[2] if isinstance(kind, str) else getattr(kind, "__name__", "")
+
+
+def whole_keys(data: Any, above: tuple[str, ...] = ()) -> Iterator[str]:
+    """The dotted key of each value that a recipe gives."""
+    if isinstance(data, list):
+        data = {short_name(item.get("kind")): item for item in data if isinstance(item, dict)}
+    if not isinstance(data, dict):
+        yield ".".join(above)
+        return
+    for key, value in data.items():
+        yield from whole_keys(value, (*above, str(key)))

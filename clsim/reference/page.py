@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from clsim.recipes.catalogue import Shelf, catalogue
-from clsim.recipes.loading import read
+from clsim.reference.entries import describe
 from clsim.reference.schemas import Schema, Writer
 
 _INTRODUCTION = """\
@@ -48,7 +48,7 @@ def reference_page() -> str:
     sections.append("## The catalogue\n\nThese names stand for files that ship with clsim.\n")
     for shelf, title in _SHELVES.items():
         entries = [
-            (f"[`{name}`](../{title.lower()}/{path.name})", read(path).get("description", ""))
+            (f"[`{name}`](../{title.lower()}/{path.name})", describe(name, shelf))
             for name, path in catalogue(shelf).items()
         ]
         sections.append(_table(f"### {title}", ("Name", "What it is"), entries))

@@ -1,5 +1,6 @@
 """The closing table. It needs neither pandas nor matplotlib, so that it costs no time."""
 
+from collections.abc import Iterator
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from clsim.report import wording
+from clsim.report.changes import changes
 from clsim.report.standings import Standings, grouped
 
 if TYPE_CHECKING:
@@ -20,7 +22,16 @@ _EXTRAS = ("forgetting", "context_ari", "memory_bytes", "seconds")
 
 def terminal_table(results: "Results") -> Group:
     """Each world's ranking, for a rich console to print."""
-    return Group(*(_Ranking(Standings(rows)) for rows in grouped(results.rows, "world").values()))
+    worlds = map(Standings, grouped(results.rows, "world").values())
+    return Group(*(Group(_Ranking(world), *_changes(world, results)) for world in worlds))
+
+
+def _changes(world: Standings, results: "Results") -> Iterator[Text]:
+    for agent, (first, *_) in world.by_agent.items():
+        if first["row_order"] and (
+            found := changes(results.runs[world.name, agent, first["seed"]])
+        ):
+            yield Text(wording.printable(f"{agent} (seed {first['seed']}) {found}."))
 
 
 class _Ranking:
@@ -72,6 +83,8 @@ class _Ranking:
         sentences = [
             f"Ranked by {world.measure(world.scoring.rank).title.lower()}.",
             f"Mean ± standard deviation of {seeds} seeds." if seeds > 1 else "One seed.",
+            "Errors are mean squared errors." if world.regression else "",
+            "Forgetting is in points." if world.has("forgetting") and not world.regression else "",
             "Held-out figures follow a cue." if world.cued else "",
             world.repeats(),
         ]

@@ -33,6 +33,10 @@ class Supply(ABC):
             raise InputError(f"classes: {Counter(names).most_common(1)[0][0]!r} is repeated.")
         return positions(names, self.class_names, "classes")
 
+    def row_numbers(self, items: Array) -> Array | None:
+        """Where these training items stand in the user's file, from 1."""
+        return None
+
     @abstractmethod
     def items(self, classes: Array, group: int | None, split: Split) -> tuple[Array, Array]:
         """The items of these classes, in the source's order, and the class of each."""
@@ -61,6 +65,9 @@ class Stored(Supply):
         if (key := (classes.tobytes(), group, split)) not in self._listed:
             self._listed[key] = self._list(classes, group, split)
         return self._listed[key]
+
+    def row_numbers(self, items: Array) -> Array:
+        return items + 1 if self._data.rows_train is None else self._data.rows_train[items]
 
     def _list(self, classes: Array, group: int | None, split: Split) -> tuple[Array, Array]:
         row_classes = self._classes(split)

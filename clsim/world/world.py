@@ -105,6 +105,13 @@ class World:
         spans = pairwise(self._timeline.starts[edges])
         return np.array([count_owners(owners[a:b], count) / (b - a) for a, b in spans]).T
 
+    def row_numbers(self) -> Array | None:
+        """In a file replayed in its order, the row at which each step starts."""
+        if not self.row_order or self.mixed:
+            return None
+        items = np.sort(np.concatenate([context.pool for context in self._cast.contexts]))
+        return self._supply.row_numbers(items[self._timeline.starts[: self.steps]])
+
     def classes(self, context: int) -> Array:
         """The labels that occur in a context."""
         return (

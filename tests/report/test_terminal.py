@@ -4,6 +4,7 @@ import sys
 from report import made_up
 from rich.console import Console
 
+import clsim
 from clsim.report import terminal_table
 
 
@@ -68,3 +69,31 @@ rich.print(clsim.report.terminal_table(clsim.study.load(sys.argv[1])))
 assert not {"pandas", "scipy", "matplotlib", "jinja2", "torch"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True, capture_output=True)
+
+
+def test_a_replayed_log_gives_the_rows_at_which_it_changed(tmp_path):
+    class Reader:
+        """Its belief is the first column."""
+
+        def __init__(self, problem):
+            self.context = 0
+
+        def predict(self, x):
+            return x[:, 0]
+
+        def learn(self, x, y):
+            self.context = int(x[0, 0])
+
+    regimes = [0] * 1000 + [1] * 500 + [0] * 100
+    rows = (f"{'' if row % 7 == 0 else regime},{row / 2}" for row, regime in enumerate(regimes, 1))
+    (tmp_path / "log.csv").write_text("regime,target\n" + "\n".join(rows))
+    source = {"path": tmp_path / "log.csv", "missing": "drop"}
+    world = {"source": source, "contexts": {"all": {}}, "schedule": "rows", "batch_size": 1}
+    results = clsim.run_study({"worlds": [world], "agents": [{"kind": Reader}]}, tmp_path / "out")
+    run = results.runs["world", "Reader", 0]
+    assert (run.arrays["rows"] == 2 * run.arrays["targets"]).all()
+    there, back = (run.arrays["rows"][run.arrays["rows"] > row][0] for row in (1000, 1500))
+    said = f"changed context to 2 at row {there:,}; to 1 at row {back:,}"
+    assert said in printed(results)
+    page = results.report().read_text("utf-8")
+    assert said in page and "true context" not in page and "true ones" not in page

@@ -74,7 +74,7 @@ REFUSED = {
     "beyond float32": (CLEAN.replace("950", "1e39"), {}, "row 3 .*'1e39' is not"),
     "short row": (CLEAN.replace(",red,cat", "", 1), {}, "row 1 .*'colour'.* missing"),
     "long rows": (CLEAN.replace("dog", "dog,1"), {}, "row 2 .*separator too many"),
-    "total": (CLEAN + "Total,21750\n", {}, "row 5 .*'Total'"),
+    "total": (CLEAN + "Total,21750\n", {}, "last row, marked 'Total'"),
     "dates": ("day,y\n2024-01-01,a\n2024-01-02,b\n", {}, "'2024-01-01' .*`ignore`"),
     "timestamps": ("At,y\n1/2/2024 0:00,a\n1/2/2024 1:00,b\n", {}, r"a date .*ignore: \['At'\]"),
     "per cent": ("x,y\n12%,a\n15%,b\n", {}, "'12%' is not"),
@@ -180,3 +180,28 @@ def test_a_big_table_is_parsed_once(table, monkeypatch):
     assert (data.class_names, data.group_names, data.table) == ((), ("red", "café"), True)
     assert [label for _, label in samples(data)] == [-2.5, 1.5, 3.25, 4.75]
     assert sorted(data.groups_test) == [0, 1]
+
+
+GAPS = "a,note,b,label\n1,,x,cat\n,,x,dog\n3,,NA,cat\n4,,y,\n5,,y,dog\n?,,y,cat\n7,,x,dog\n"
+
+
+def test_missing_values_are_counted_or_on_request_dropped(table):
+    with pytest.raises(InputError, match=r"row 2 .*in 1 more of its rows.*`missing: drop`"):
+        table(GAPS, ignore="note")
+    data = table(GAPS, ignore="note", missing="drop")
+    assert samples(data) == [([1, 1, 0], "cat"), ([5, 0, 1], "dog"), ([7, 1, 0], "dog")]
+    assert data.rows_train.tolist() == data.x_train[:, 0].tolist()
+    kept = table(GAPS, ignore="note", categorical="b", missing="drop")
+    assert [x[0] for x, _ in samples(kept)] == [1, 3, 5, 7]
+    with pytest.raises(InputError, match="data row 7 "):
+        table(GAPS.replace("7,", "7 kg,"), ignore="note", missing="drop")
+    with pytest.raises(InputError, match="every row lacks a value"):
+        table(GAPS, missing="drop")
+
+
+@pytest.mark.parametrize("last", ["Total,45,49.5", ",45,49.5", "Average:,4.5,4.95", "Sum,,49.5"])
+def test_a_last_row_of_totals_is_refused(table, last):
+    text = "day,a,target\n" + "".join(f"d{i},{i},{1.1 * i:.1f}\n" for i in range(10))
+    assert len(samples(table(text, ignore="day", missing="drop"))) == 10
+    with pytest.raises(InputError, match="the last row"):
+        table(text + last, ignore="day", missing="drop")

@@ -57,6 +57,13 @@ def test_a_setting_need_only_suit_the_agents_that_are_chosen(lab, command):
     assert command(*words, "--agent", "perceptron")[0] == 0
 
 
+def test_list_shows_one_shelf_and_says_what_downloads(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    lines = dict(line.split(None, 1) for line in command("list", "worlds")[1].splitlines()[1:])
+    assert "Downloads mnist" in lines["split-mnist"] and "Downloads" not in lines["split-digits"]
+    assert "replay" not in lines
+
+
 def test_a_failed_run_exits_1_and_is_tried_again(command):
     for _ in range(2):
         code, text = command("run", "blobs.yaml", "plugins.py:Raises", *QUICK)
@@ -68,6 +75,11 @@ def test_a_failed_run_exits_1_and_is_tried_again(command):
     ("arguments", "message"),
     [
         (("run", "split-mnst", AGENT), "Did you mean 'split-mnist'"),
+        (("run", "replay", "split-digits"), "That is an agent, which comes second"),
+        (("run", "blobs.npz", AGENT), "`schedule: rows`"),
+        (("run", "blobs.yaml", "sklearn.naive_bayes.GaussianNB"), "naive_bayes:GaussianNB"),
+        (("run", "blobs.yaml", "replay", "--set", "agent.lr=1"), "to set agent.optimizer.lr"),
+        (("run", "blobs.yaml", "replay", "--set", "agent.capacity=1"), "methods.replay.capacity"),
         (("run", "blobs.yaml", AGENT, "--set", "lr=1"), "starts with `world.`, `agent.`"),
         (("run", "blobs.yaml", AGENT, "--set", "agent.lr"), "expected KEY=VALUE"),
         (("run", "blobs.yaml", AGENT, "--set", "evaluation.evry=1"), "Did you mean 'every'"),

@@ -35,7 +35,9 @@ RANDOM_START = ("limit", "It got no base set to meta-train on, and starts from r
 
 
 class FewShotAgent:
-    """MAML on the base set gives the slow weights θ_s. Then, when a task is over:
+    """Two-Step Consolidation: fast weights learn each task, from meta-trained slow weights.
+
+    MAML on the base set gives the slow weights θ_s. Then, when a task is over:
 
     1. Fast weights θ_f start at θ_s, and take `steps` steps on the task and on up to `capacity`
        stored samples, under a penalty of `strength` λ and `steepness` m (see ActivityGate).

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from clsim.report.changes import changes, is_unmarked
 from clsim.report.comparison import Comparison
-from clsim.report.tables import Table, metric_table
+from clsim.report.tables import Cell, Table, agent_cell, metric_table
 
 
 def blocks(world: Comparison) -> Iterator[Table]:
     visited = [len(run.arrays["order"]) for run in world.having("order").values()]
+    visited = [] if any(map(is_unmarked, world.shown.values())) else visited
     truth = f", against {visited[0]} true ones on seed {world.seed}" if visited else ""
     meanings = {
         "context_ari": "agreement of believed with true contexts, 1 for perfect and 0 for chance",
@@ -18,3 +20,14 @@ def blocks(world: Comparison) -> Iterator[Table]:
         "repeated_alarms": "further changes just after a switch",
     }
     yield from metric_table(world, "detection", "Finding the contexts", meanings)
+    rows = [
+        [agent_cell(world, agent), Cell(found)]
+        for agent, run in world.shown.items()
+        if (found := changes(run))
+    ]
+    if rows:
+        reading = (
+            "Rows count from the first under the header, without blank ones. A change is noticed "
+            f"some rows after it happens. Seed {world.seed}."
+        )
+        yield Table("changes", "Changes in the file", reading, ["Agent", "It"], rows, words=2)

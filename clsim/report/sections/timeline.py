@@ -6,16 +6,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from clsim.agent import Array
 from clsim.evaluation.result import RunResult
 from clsim.report import plotting, wording
+from clsim.report.changes import is_unmarked
 from clsim.report.comparison import Comparison
 from clsim.report.palette import FAINT, MUTED, TEXT, context_colours
 from clsim.report.plotting import Chart
 
 _COLUMNS = 2_000  # no strip is cut finer than a screen or a printer could show
 _POINTS = 350
+_MOST_FOUND = 1_000
 _EXTRA = ("#3b4252", "#8b93a3")  # believed contexts that stand for no true one
 
 
@@ -24,6 +27,15 @@ def blocks(world: Comparison) -> Iterator[Chart]:
         return
     first = next(iter(world.shown.values())).arrays
     truth, names = first["context"], world.meta["context_names"]
+    unmarked = any(map(is_unmarked, world.shown.values()))
+    beliefs = {
+        agent: run.arrays["belief"] if unmarked else matched(run)
+        for agent, run in world.having("belief").items()
+    }
+    if unmarked:  # with no truth to match, the contexts are those that the agents believed in
+        beliefs = {agent: np.minimum(own, _MOST_FOUND - 1) for agent, own in beliefs.items()}
+        count = max((own.max() + 1 for own in beliefs.values()), default=0)
+        names = [f"context {i + 1}{' or later' * (i + 1 == _MOST_FOUND)}" for i in range(count)]
     colours, steps = context_colours(len(names)), len(truth)
     window = _window(steps, first["batch_sizes"].mean())
     scores = {agent: binned(run.arrays["score"], window) for agent, run in world.shown.items()}
@@ -37,11 +49,12 @@ def blocks(world: Comparison) -> Iterator[Chart]:
     figure, (ax,) = plotting.panels()
     roomy = len(scores) <= plotting.MOST_LINES
     lane, strip, gap = (0.55, 0.11, 0.14) if roomy else (0.22, 0.06, 0.06)
-    _strip(ax, truth, colours, 0, 0.18)
-    _name_visits(ax, truth, names, 0.09)
-    _label(ax, "True context", 0.09)
-    y, extras = 0.18, False
-    for agent, run in world.shown.items():
+    if not unmarked:
+        _strip(ax, truth, colours, 0, 0.18)
+        _name_visits(ax, truth, names, 0.09)
+        _label(ax, "True context", 0.09)
+    y, extras = 0 if unmarked else 0.18, False
+    for agent in world.shown:
         y += gap + lane
         colour = world.inks[agent].colour
         height = y - lane * np.pad(np.clip(scores[agent] / top, 0, 1), 1, "edge")
@@ -55,8 +68,7 @@ def blocks(world: Comparison) -> Iterator[Chart]:
             write = wording.number if world.regression else plotting.whole_percent
             for value, level in ((0, y), (top, y - lane)):
                 _label(ax, write(value), level, right=True, size=6, color=MUTED)
-        if "belief" in run.arrays:
-            believed = matched(run)
+        if (believed := beliefs.get(agent)) is not None:
             extras |= bool((believed >= len(names)).any())
             spare = [_EXTRA[i % len(_EXTRA)] for i in range(believed.max() + 1)]
             _strip(ax, believed, [*colours, *spare], y + 0.02, strip)
@@ -72,15 +84,19 @@ def blocks(world: Comparison) -> Iterator[Chart]:
     ax.spines["left"].set_visible(False)
     plotting.ticks(ax.xaxis, wording.number, 8, whole=True)
     figure.set_figheight(y + 0.5)
-    plotting.key(figure, _key(names, colours, truth, extras))
+    if "rows" in first:
+        _count_rows(ax, first["rows"])
+    if names:
+        keyed = np.arange(len(names)) if unmarked else truth
+        plotting.key(figure, _key(names, colours, keyed, extras))
 
     reading = [
-        f"The top band is the true context. Below it is each agent's {world.scoring.name} on the "
-        f"stream of seed {world.seed}, averaged over {wording.plural(window, 'step')}: "
+        "" if unmarked else "The top band is the true context.",
+        f"Each lane is an agent's {world.scoring.name} on the stream of seed {world.seed}, "
+        f"averaged over {wording.plural(window, 'step')}: "
         f"a {'spike' if world.regression else 'dip'} on returning to a context is forgetting.",
-        "A thin band is the agent's belief, coloured as the context it overlaps most."
-        if world.having("belief")
-        else "",
+        "A thin band is the agent's belief." if beliefs else "",
+        "It is coloured as the context that it overlaps most." if beliefs and not unmarked else "",
         "The fill is pale where all samples were repeats." if repeats.any() else "",
         f"Errors are cut off at {wording.number(top)}." if cut_off else "",
     ]
@@ -109,6 +125,15 @@ def matched(run: RunResult) -> Array:
     spare = [i for i in ids.tolist() if i >= 0 and i not in meaning]
     meaning |= {i: n for n, i in enumerate(spare, len(run.meta["context_names"]))}
     return np.array([meaning.get(i, -1) for i in ids.tolist()])[places]
+
+
+def _count_rows(ax: Axes, rows: Array) -> None:
+    """Mark round rows of the file, which lie unevenly since some are held out."""
+    marks = [
+        row for row in MaxNLocator(8, integer=True).tick_values(0, rows[-1]) if row <= rows[-1]
+    ]
+    ax.set_xticks(np.interp(marks, rows, range(len(rows))), list(map(wording.number, marks)))
+    ax.set_xlabel("Row of the file")
 
 
 def _window(steps: int, batch_size: float) -> int:

@@ -25,6 +25,11 @@ class Columns:
         self._sheet, self._decimal, self._categorical = sheet, options.decimal, options.categorical
         self._marks: dict[str, str] = {}  # each decimal mark met so far, and a column that has it
 
+    def drop_incomplete(self, columns: list[str]) -> None:
+        self._sheet.drop({column: self._blanks(column) for column in columns})
+        if not len(self._sheet.numbers):
+            raise InputError("every row lacks a value. List the empty columns under `ignore`.")
+
     def numbers(self, column: str) -> np.ndarray | None:
         """The column as float64, or None if it holds text."""
         if column in self._categorical:
@@ -43,7 +48,7 @@ class Columns:
         texts = self._sheet.select(column).tolist()
         as_written, distinct = column in self._categorical, dict.fromkeys(texts)
         for text in distinct:
-            if not text or (text in _MISSING and not as_written):
+            if text in self._blanks(column):
                 raise self._missing(column, texts.index(text))
         spellings: dict[str, str] = {}
         for text in () if as_written else distinct:
@@ -67,6 +72,9 @@ class Columns:
                 "categories, under `categorical`."
             )
         return encode_text(texts)
+
+    def _blanks(self, column: str) -> tuple[str, ...]:
+        return ("",) if column in self._categorical else ("", *_MISSING)
 
     def _parse(self, column: str, mark: str) -> np.ndarray:
         """NaN where a cell is no number. Thousands marks count only once `decimal` is given."""
@@ -119,8 +127,11 @@ class Columns:
         return self._sheet.fault(column, row, f"{cell!r} is not a plain, finite number. {mend}")
 
     def _missing(self, column: str, row: int | np.integer) -> InputError:
+        others = self._sheet.select(column, f"cell in {self._blanks(column)}").sum() - 1
+        more = f", as in {others:,} more of its rows" if others else ""
         problem = (
-            "the value is missing. Fill it, remove the row, or list the column under `ignore`."
+            f"the value is missing{more}. Fill it, list the column under `ignore`, or add "
+            "`missing: drop` to `source`."
         )
         if cell := self._sheet.select(column)[row]:
             problem += f" If {cell!r} is a category, list the column under `categorical`."

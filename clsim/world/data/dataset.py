@@ -12,7 +12,8 @@ class Dataset:
 
     Inputs may be read-only memory maps, and rows keep the order of the file. Targets are int64
     positions in `class_names`, or float32 when there are no names. Groups are int64 positions in
-    `group_names`: the values of a table's context column.
+    `group_names`: the values of a table's context column. `rows_train` numbers the training samples
+    from 1 as the source has them, where that is not simply 1, 2, 3.
     """
 
     x_train: np.ndarray
@@ -24,11 +25,13 @@ class Dataset:
     groups_test: np.ndarray | None = None
     group_names: tuple[str, ...] | None = None
     table: bool = False
+    rows_train: np.ndarray | None = None
 
     @classmethod
     def split(cls, x: np.ndarray, y: np.ndarray, test: np.ndarray, names: tuple[str, ...]) -> Self:
         """The samples parted by the mask `test`."""
-        return cls(x[~test], y[~test], x[test], y[test], names, table=x.ndim == 2)
+        rows = np.flatnonzero(~test) + 1
+        return cls(x[~test], y[~test], x[test], y[test], names, table=x.ndim == 2, rows_train=rows)
 
     def pack(self) -> dict[str, np.ndarray]:
         return {key: np.asarray(value) for key, value in vars(self).items() if value is not None}

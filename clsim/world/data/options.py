@@ -27,6 +27,7 @@ class DataOptions(Options):
     label: str | None = None
     context: str | None = None
     categorical: tuple[str, ...] = ()
+    missing: Literal["refuse", "drop"] = "refuse"  # the rows that lack a value
     header: bool | None = None
     skip: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None

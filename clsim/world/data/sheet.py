@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -48,8 +48,9 @@ class Sheet:
         self._database = database
         grid = database.table("grid")
         header, self._first = _find_header(grid.limit(_TOP).fetchall(), options)
-        self.rows = len(grid) - self._first
-        if self.rows == 0:
+        self._kept = f"from grid where rowid >= {self._first}"
+        self.numbers = np.arange(1, len(grid) - self._first + 1)  # of the rows that are kept
+        if not len(self.numbers):
             raise InputError("the table has no rows of data.")
         names = header or ("",) * len(grid.columns)
         filled = grid.aggregate("max(columns(*)) <> ''").fetchall()[0]
@@ -68,14 +69,24 @@ class Sheet:
 
     def select(self, column: str, expression: str = "cell") -> np.ndarray:
         """An SQL expression of `cell`, for each row of the column."""
-        cells = f"select {self._fields[column]} as cell from grid where rowid >= {self._first}"
+        cells = f"select {self._fields[column]} as cell {self._kept}"
         return self._database.sql(f"select {expression} as v from ({cells})").fetchnumpy()["v"]
+
+    def drop(self, marks: Mapping[str, Sequence[str]]) -> None:
+        """Leave out the rows in which any of these columns holds one of its marks."""
+        for column, own in marks.items():
+            self._kept += f" and {self._fields[column]} not in {tuple(own)}"
+        found = self._database.sql(f"select rowid {self._kept}").fetchnumpy()["rowid"]
+        self.numbers = found - self._first + 1
+
+    def row(self, row: int | np.integer) -> Row:
+        position = self._first + int(self.numbers[row]) - 1
+        return self._database.table("grid").limit(1, position).fetchall()[0]
 
     def fault(self, column: str, row: int | np.integer, problem: str) -> InputError:
         """An error about one cell, quoting its row so that it can be found in the file."""
-        cells = self._database.table("grid").limit(1, self._first + int(row)).fetchall()[0]
-        quoted = " | ".join(cells).rstrip("| ")[:100]
-        return InputError(f"data row {row + 1} ({quoted}), column {column!r}: {problem}")
+        quoted = " | ".join(self.row(row)).rstrip("| ")[:100]
+        return InputError(f"data row {self.numbers[row]} ({quoted}), column {column!r}: {problem}")
 
 
 @contextmanager

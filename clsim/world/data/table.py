@@ -17,6 +17,8 @@ from clsim.world.data.split import hold_out
 
 _USUAL_LABELS = ("label", "target", "class")
 _ROW_NUMBERS = re.compile(r"id|index|row|unnamed: 0", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
+_DELETE_TOTAL = "Delete it, or move it up if it is a sample after all."
 _IS_A_CODE = r"regexp_full_match(cell, '0\d+|\d{16,}')"  # 007, or too long for a float
 _IS_AN_AMOUNT = r"regexp_full_match(cell, '[-+$€£]*[.,]?\d[\d., ]*([eE][-+]?\d+)?[ %$€£]*')"
 
@@ -25,7 +27,10 @@ def read_table(path: Path, options: DataOptions) -> Dataset:
     with open_sheet(path, options) as sheet:
         label, features = _roles(sheet, options)
         columns = Columns(sheet, options)
-        x = _features(columns, features, sheet.rows)
+        _refuse_named_total(sheet)
+        if options.missing == "drop":
+            columns.drop_incomplete([label, *features, *filter(None, [options.context])])
+        x = _features(columns, features, len(sheet.numbers))
         y, names = _target(sheet, columns, label, options.target)
         guessed = not (options.label or options.target or label.lower() in _USUAL_LABELS)
         if guessed and not names and x.shape[1] > len(features):
@@ -33,15 +38,18 @@ def read_table(path: Path, options: DataOptions) -> Dataset:
                 f"the label may be the last column, {label!r}, or a column of text. "
                 "Name it with `label` in `source`."
             )
+        if _ends_in_a_sum(x) or (not names and _ends_in_a_sum(y)):
+            raise InputError(f"the last row holds the sum of the others. {_DELETE_TOTAL}")
         contexts = columns.text(options.context) if options.context else None
 
     strata = y if names else np.zeros(len(y), np.int64)
     if contexts is None:
-        return Dataset.split(x, y, hold_out(strata, options.test_fraction), names)
+        test = hold_out(strata, options.test_fraction)
+        return replace(Dataset.split(x, y, test, names), rows_train=sheet.numbers[~test])
     groups, group_names = encode_text(contexts, dict.fromkeys(contexts))
     _, strata = np.unique(strata * len(group_names) + groups, return_inverse=True)
     test = hold_out(strata, options.test_fraction)
-    data = Dataset.split(x, y, test, names)
+    data = replace(Dataset.split(x, y, test, names), rows_train=sheet.numbers[~test])
     return replace(
         data, groups_train=groups[~test], groups_test=groups[test], group_names=group_names
     )
@@ -71,6 +79,18 @@ def _roles(sheet: Sheet, options: DataOptions) -> tuple[str, list[str]]:
             "Check that its quotes are closed, or add `delimiter` to `source`."
         )
     return label, features
+
+
+def _refuse_named_total(sheet: Sheet) -> None:
+    word = next(filter(_SUMMARY.fullmatch, sheet.row(-1)), None)
+    if word and sum((sheet.select(column) == word).sum() for column in sheet.columns) == 1:
+        raise InputError(f"the last row, marked {word!r}, is no sample. {_DELETE_TOTAL}")
+
+
+def _ends_in_a_sum(values: np.ndarray) -> bool:
+    last, others = values[-1], values[:-1]
+    stands_out = abs(last) > 3 * np.maximum(others.max(0, initial=0), -others.min(0, initial=0))
+    return bool((stands_out & np.isclose(last, others.sum(0, dtype=float), 1e-3, 0)).any())
 
 
 def _features(columns: Columns, names: list[str], rows: int) -> np.ndarray:

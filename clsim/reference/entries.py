@@ -1,0 +1,14 @@
+"""A line on each of the catalogue's recipes, for `clsim list` and the reference page."""
+
+from clsim.recipes.catalogue import Shelf, catalogue
+from clsim.recipes.loading import read
+from clsim.world.data.named import NAMED
+
+
+def describe(name: str, shelf: Shelf) -> str:
+    recipe = read(catalogue(shelf)[name])
+    description = " ".join(recipe.get("description", "").split())
+    while "source" not in recipe and "extends" in recipe:
+        recipe = read(catalogue(shelf)[recipe["extends"]])
+    source = recipe.get("source")
+    return description + f" Downloads {source}." * (source in NAMED and source != "digits")

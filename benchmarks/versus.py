@@ -22,6 +22,7 @@ QUICK_SAMPLES = 600
 WHOLE_TASK = 13_100  # a window that holds the largest pair of digits
 STUDY_AGENTS = ("finetune", "replay")
 SETUPS = {"tensors": False, "stock": True}  # Avalanche's data, by the value of `Work.stock`
+LEFT_OUT = ("stock", "dgr")  # its normalised pixels break the generator, so it learns nothing
 COLUMNS = ["Avalanche on", "Its time", "clsim", "Speed-up", "Goal", "Its accuracy", "clsim's"]
 
 
@@ -52,16 +53,16 @@ def wide(harness: Harness) -> Iterator[Table]:
 
 
 def _side_by_side(harness: Harness, table: Table, works: dict[str, Work], goals: dict) -> Table:
-    cases = list(product(SETUPS, works))
+    cases = [case for case in product(SETUPS, works) if case != LEFT_OUT]
     theirs = [replace(works[method], stock=SETUPS[setup]) for setup, method in cases]
     others = dict(zip(cases, time_avalanche(harness, theirs), strict=True))
     ours = {f"`{method}`": work for method, work in works.items()}
     ours["`ewc`, Fisher from the whole task"] = replace(works["ewc"], window=WHOLE_TASK)
     owns = time_clsim(harness, [*ours.values()])
     for setup, ((name, work), own) in product(SETUPS, zip(ours.items(), owns, strict=True)):
-        other = others[setup, work.method]
-        cells = _compared(other, own, goals[work.method])
-        table.add(name, setup, *cells, f"{other.threads} and {own.threads}")
+        if other := others.get((setup, work.method)):
+            cells = _compared(other, own, goals[work.method])
+            table.add(name, setup, *cells, f"{other.threads} and {own.threads}")
     return table
 
 

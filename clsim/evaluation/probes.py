@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -81,11 +82,12 @@ class Prober:
         view = subject.for_probing()
         x, y, origin = self.pooled(tuple(contexts))
         for rows in _shuffled_batches(len(y)):
-            yield view, x[rows], y[rows], origin[rows]
+            yield view, np.array([x[row] for row in rows.tolist()]), y[rows], origin[rows]
 
-    def _pool(self, contexts: tuple[int, ...]) -> tuple[Array, Array, Array]:
+    def _pool(self, contexts: tuple[int, ...]) -> tuple[list[Array], Array, Array]:
+        """The inputs stay where they are: a second copy takes longer than a probe."""
         xs, ys = zip(*map(self.held_out, contexts), strict=True)
-        return np.concatenate(xs), np.concatenate(ys), np.repeat(contexts, [len(y) for y in ys])
+        return list(chain(*xs)), np.concatenate(ys), np.repeat(contexts, [len(y) for y in ys])
 
     def _cued_batches(
         self, subject: Subject, contexts: list[int]

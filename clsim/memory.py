@@ -1,4 +1,6 @@
-"""What cannot fit in memory is refused before it is allocated."""
+"""Refusing what cannot fit in memory before it is allocated, and collecting garbage."""
+
+import gc
 
 from clsim.errors import InputError
 
@@ -11,6 +13,11 @@ def require_memory(size: float, mend: str) -> None:
             f"this needs about {size / 1e9:,.2f} GB of memory, and {free / 1e9:,.2f} GB are free. "
             f"{mend}"
         )
+
+
+def collect_seldom() -> None:
+    """For our own processes. Importing torch makes a million objects that live for ever."""
+    gc.set_threshold(50_000, 10, 10)
 
 
 def available_memory() -> int:

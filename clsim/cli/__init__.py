@@ -5,6 +5,7 @@ import sys
 
 from clsim.cli.commands import app
 from clsim.errors import InputError
+from clsim.memory import collect_seldom
 from clsim.study.progress import Display
 
 INTERRUPTED = 130
@@ -12,8 +13,7 @@ RESUME = "Finished runs are kept, and the same command resumes."
 
 
 def main() -> None:
-    # Importing torch makes a million objects that live for ever: don't keep searching them.
-    gc.set_threshold(50_000, 10, 10)
+    collect_seldom()
     try:
         app(prog_name="clsim")
     except InputError as error:
@@ -27,4 +27,4 @@ def main() -> None:
             Display().say(f"Stopped. {RESUME}")
         raise
     finally:
-        gc.freeze()  # the same again as Python exits
+        gc.freeze()  # or Python would search torch's objects once more as it exits

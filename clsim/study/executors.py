@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
+from clsim.memory import collect_seldom
 from clsim.study.job import THREAD_VARIABLES, Job, pack, perform, perform_packed
 from clsim.study.messages import Ending, Lost, Message
 
@@ -108,6 +109,7 @@ class Processes:
 
 def _serve(pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the study, which stops us
+    collect_seldom()
     with suppress(EOFError, OSError):  # the study has ended
         while True:
             ending = perform_packed(pipe.recv_bytes(), pipe.send)

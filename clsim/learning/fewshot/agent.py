@@ -1,15 +1,14 @@
 """Two-Step Consolidation (Wang et al., 2021), its ablations, and baselines from the same start."""
 
 import hashlib
-import inspect
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from clsim import __version__
 from clsim.agent import Array, Problem
 from clsim.context.detector import Boundary, Detector, DetectorPart, Event
 from clsim.errors import InputError
@@ -17,7 +16,6 @@ from clsim.footprint import measure
 from clsim.learning.agent import OptimizerPart, prepare_device
 from clsim.learning.budget import fit_to_budget
 from clsim.learning.criteria import Criterion
-from clsim.learning.fewshot import maml
 from clsim.learning.fewshot.adapted import Adapted, Recall
 from clsim.learning.fewshot.cache import cached
 from clsim.learning.fewshot.gate import ActivityGate
@@ -132,7 +130,8 @@ class FewShotAgent:
 
     def _identify(self, x: Array, y: Array) -> str:
         """A digest of all that decides the outcome of meta-training."""
-        code = Code(self.body).digest, inspect.getsource(maml), __version__, torch.__version__
+        own = [file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
+        code = Code(self.body).digest, own, torch.__version__
         machine = self.problem.device, torch.get_num_threads()
         settings = self.meta, self.problem.seed, x.shape
         digest = hashlib.sha256(repr((code, machine, settings)).encode())

@@ -1,7 +1,7 @@
 description: The flagship, with its defaults, on data that it was not tuned on and across kinds of stream.
 seeds: 3
 evaluation: {flops: false}
-agents: [what-how, slda, replay, finetune]
+agents: [what-how, replay, finetune]
 worlds:
   # Fashion-MNIST under five permutations of the labels; the worlds after it change one thing each.
   - &fashion

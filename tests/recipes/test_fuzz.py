@@ -84,6 +84,13 @@ agents = (
 )
 
 
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    """A source may be drawn as `.` or `..`."""
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+
+
 def run(world, agent, changed=None, evaluation=None):
     """Only divergence may fail a run: any other AgentError wraps a traceback."""
     with suppress(InputError), np.errstate(all="ignore"):

@@ -14,6 +14,7 @@ RESUME = "Finished runs are kept, and the same command resumes."
 
 def main() -> None:
     collect_seldom()
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a pipe may lack ± or θ
     try:
         app(prog_name="clsim")
     except InputError as error:

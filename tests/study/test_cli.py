@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -62,6 +63,14 @@ def test_list_shows_one_shelf_and_says_what_downloads(command, monkeypatch):
     lines = dict(line.split(None, 1) for line in command("list", "worlds")[1].splitlines()[1:])
     assert "Downloads mnist" in lines["split-mnist"] and "Downloads" not in lines["split-digits"]
     assert "replay" not in lines
+
+
+def test_an_output_that_lacks_a_character_is_no_error():
+    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+    listed = subprocess.run(
+        [sys.executable, "-m", "clsim", "list"], env=narrow, capture_output=True
+    )
+    assert listed.returncode == 0 and b"8?8" in listed.stdout
 
 
 def test_a_failed_run_exits_1_and_is_tried_again(command):

@@ -5,4 +5,5 @@ evaluation: {flops: false}
 agents:
   - extends: what-how
     name: what-how-resnet18
-    features: {kind: pretrained, name: resnet18.a1_in1k, side: 64}
+    features: {kind: pretrained, name: resnet18.a1_in1k}
+    sweep: {features.side: [64, 128]}

@@ -126,6 +126,7 @@ META = {
     "budget": "bytes, or null",
     "regression": "whether scores are errors",
     "probe": "`cold` or `cued`: what the world calls for, even with probes off",
+    "unmarked": "whether it replayed a file as one context, whose true changes nobody knows",
     "scenario": "class, domain or task",
     "label_delay": "steps",
     "context_names": "C names",

@@ -84,8 +84,7 @@ class _Summary:
             return
         self.arrays["belief"] = belief
         self.row["contexts_found"] = len(np.unique(belief[belief != NO_BELIEF]))
-        # A file replayed as one context may well drift: nobody has said where.
-        if self.plan.joint or (self.world.row_order and self.plan.n_contexts == 1):
+        if self.plan.joint or self.world.unmarked:
             return
         switches = stream.switches(
             self.plan.visits, self.trace["origins"], self.trace["batch_sizes"]
@@ -239,6 +238,7 @@ def describe(
         "budget": problem.budget,
         "regression": problem.regression,
         "probe": probe_kind(world),
+        "unmarked": world.unmarked,
         "scenario": problem.scenario,
         "label_delay": problem.label_delay,
         "context_names": list(world.context_names),

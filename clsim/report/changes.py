@@ -6,11 +6,6 @@ from clsim.evaluation.result import RunResult
 MOST_LISTED = 12
 
 
-def is_unmarked(run: RunResult) -> bool:
-    """Is this a file replayed as one context, whose true changes nobody knows?"""
-    return "rows" in run.arrays and len(run.meta["context_names"]) == 1
-
-
 def changes(run: RunResult) -> str | None:
     """In words, if the run replayed a file and the agent had a belief. Contexts count from 1."""
     if not {"rows", "belief"} <= run.arrays.keys():

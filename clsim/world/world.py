@@ -82,6 +82,11 @@ class World:
         )
 
     @property
+    def unmarked(self) -> bool:
+        """Whether this is a file replayed as one context: it may drift, and nobody knows where."""
+        return self.row_order and len(self.context_names) == 1
+
+    @property
     def conflicting(self) -> bool:
         """Whether contexts give the same inputs different labels, so that probes need a cue."""
         return self._cast.conflicting

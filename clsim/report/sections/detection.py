@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from clsim.report.changes import changes, is_unmarked
+from clsim.report.changes import changes
 from clsim.report.comparison import Comparison
 from clsim.report.tables import Cell, Table, agent_cell, metric_table
 
 
 def blocks(world: Comparison) -> Iterator[Table]:
     visited = [len(run.arrays["order"]) for run in world.having("order").values()]
-    visited = [] if any(map(is_unmarked, world.shown.values())) else visited
+    visited = [] if world.meta.get("unmarked") else visited
     truth = f", against {visited[0]} true ones on seed {world.seed}" if visited else ""
     meanings = {
         "context_ari": "agreement of believed with true contexts, 1 for perfect and 0 for chance",

@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 from clsim.agent import Array
 from clsim.evaluation.result import RunResult
 from clsim.report import plotting, wording
-from clsim.report.changes import is_unmarked
 from clsim.report.comparison import Comparison
 from clsim.report.palette import FAINT, MUTED, TEXT, context_colours
 from clsim.report.plotting import Chart
@@ -27,7 +26,7 @@ def blocks(world: Comparison) -> Iterator[Chart]:
         return
     first = next(iter(world.shown.values())).arrays
     truth, names = first["context"], world.meta["context_names"]
-    unmarked = any(map(is_unmarked, world.shown.values()))
+    unmarked = world.meta.get("unmarked")
     beliefs = {
         agent: run.arrays["belief"] if unmarked else matched(run)
         for agent, run in world.having("belief").items()

@@ -9,8 +9,8 @@ import clsim
 from benchmarks import table as show
 from benchmarks.harness import CLSIM, Harness
 from benchmarks.table import Table
-from clsim.files import data_folder
 from clsim.recipes.catalogue import catalogue
+from clsim.system.files import data_folder
 from clsim.world.data import NAMED
 
 STREAM_ONLY = {"probes": False, "flops": False, "dreams": 0}

@@ -7,7 +7,7 @@ import clsim
 from benchmarks import table as show
 from benchmarks.harness import Harness
 from benchmarks.table import Table
-from clsim.footprint import measure
+from clsim.system.footprint import measure
 
 AGENTS = {
     "finetune": {},

@@ -9,12 +9,12 @@ from clsim.world import register_envs
 
 if TYPE_CHECKING:
     from clsim.assembly import load_agent as load_agent
-    from clsim.evaluation.result import RunResult as RunResult
+    from clsim.results.folder import Results as Results
+    from clsim.results.folder import load as load
+    from clsim.results.record import RunResult as RunResult
     from clsim.study.api import measure_transfer as measure_transfer
     from clsim.study.api import run as run
     from clsim.study.api import run_study as run_study
-    from clsim.study.results import Results as Results
-    from clsim.study.results import load as load
     from clsim.world import World as World
     from clsim.world import load_world as load_world
 
@@ -22,10 +22,10 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `import clsim` and `clsim --help` stay quick.
 _HOMES = {
-    "Results": "study.results",
-    "RunResult": "evaluation.result",
+    "Results": "results.folder",
+    "RunResult": "results.record",
     "World": "world",
-    "load": "study.results",
+    "load": "results.folder",
     "load_agent": "assembly",
     "load_world": "world",
     "measure_transfer": "study.api",

@@ -1,13 +1,21 @@
 """All that a plug-in agent needs to know."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Scenario = Literal["class", "domain", "task"]
 Reveal = Literal["nothing", "boundaries", "context"]
+
+
+class Column(NamedTuple):
+    """One of a table's own columns. A number fills one input, and text one for each category."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+    offset: float = 0.0  # taken off its numbers, where float32 could not hold their differences
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,7 @@ class Problem:
     label_delay: int = 0  # steps from an input to its label
     unscaled: bool = False  # inputs and targets come in the user's own units, as a table's do
     budget: int | None = None  # bytes of state that the agent may hold
+    columns: tuple[Column, ...] = ()  # of a table, in the order of its inputs
 
     @property
     def regression(self) -> bool:

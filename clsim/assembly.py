@@ -7,7 +7,6 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 
-from clsim.adapters import Adapter, is_estimator
 from clsim.agent import Agent, Problem
 from clsim.errors import InputError
 from clsim.recipes.loading import Recipe, Spec, load
@@ -15,13 +14,14 @@ from clsim.recipes.parts import Family, Part
 from clsim.recipes.plugins import names_code
 from clsim.recipes.precheck import precheck
 from clsim.recipes.settings import whole_keys
-from clsim.scaling import Standardised
+from clsim.wrappers.estimators import Adapter, is_estimator
+from clsim.wrappers.scaling import standardised
 
 AGENTS = Family(
     "agent",
     {
         "learner": "clsim.learning.agent:NeuralAgent",
-        "gaussian": "clsim.context.flagship:GaussianAgent",
+        "gaussian": "clsim.analytic.agent:GaussianAgent",
         "meta": "clsim.learning.meta.agent:MetaAgent",
         "few-shot": "clsim.learning.fewshot.agent:FewShotAgent",
     },
@@ -44,9 +44,7 @@ class AgentRecipe:
             agent = self.part(problem)
         except InputError as error:
             raise InputError(f"agent {self.name}: {error}") from None
-        if problem.unscaled and self.part.kind in AGENTS.kinds:
-            return Standardised(agent, problem)
-        return agent
+        return standardised(agent, problem) if self.part.kind in AGENTS.kinds else agent
 
     def resolved(self) -> dict[str, Any]:
         return self.part.resolved() | {"joint": self.joint}

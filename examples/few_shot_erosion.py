@@ -8,8 +8,8 @@ no step size. Run `python examples/few_shot_erosion.py`.
 import numpy as np
 
 from clsim.assembly import load_agent
-from clsim.learning.fewshot.adapted import Adapted, Recall
 from clsim.learning.fewshot.maml import untagged
+from clsim.learning.fewshot.recall import FineTuned, Recall
 from clsim.world import World, load_world
 
 UNSEEN_TASKS = 30
@@ -18,7 +18,7 @@ UNSEEN_TASKS = 30
 def accuracies(agent, cue_x, cue_y, x, y) -> list[float]:
     inner_loop = Recall(steps=agent.meta.inner_steps, lr=agent.meta.inner_lr)
     views = (
-        Adapted(agent.learner.slow, untagged(cue_x, cue_y), inner_loop),
+        FineTuned(agent.learner.slow, untagged(cue_x, cue_y), inner_loop),
         agent.recall(cue_x, cue_y),
     )
     answers = [view.predict(x).argmax(1) for view in views]

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from clsim.assembly import load_agent
 from clsim.learning.fewshot.maml import untagged
-from clsim.learning.sensitivity import mean_sensitivity
+from clsim.learning.fisher import mean_sensitivity
 from clsim.world import World, load_world
 
 SHOTS = (5, 25, 125)

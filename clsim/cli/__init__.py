@@ -5,8 +5,8 @@ import sys
 
 from clsim.cli.commands import app
 from clsim.errors import InputError
-from clsim.memory import collect_seldom
 from clsim.study.progress import Display
+from clsim.system.resources import collect_seldom
 
 INTERRUPTED = 130
 RESUME = "Finished runs are kept, and the same command resumes."

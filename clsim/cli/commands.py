@@ -128,7 +128,7 @@ def show(
     """Draw a world's contexts and its schedule."""
     recipe = clsim.load_world(world, _own("world", settings))
 
-    from clsim.files import file_name
+    from clsim.system.files import file_name
     from clsim.world.show import save_gif, show_world
 
     path = out or Path(f"{file_name(recipe.name)}.png")

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from clsim.cli import options as o
-from clsim.study.layout import TABLE
-from clsim.study.names import variant_name
+from clsim.results.layout import TABLE
+from clsim.results.names import variant_name
 from clsim.study.progress import plain_console, say
 
 if TYPE_CHECKING:
-    from clsim.study.results import Results
+    from clsim.results.folder import Results
 
 Launch = Callable[..., "Results"]  # takes `out` and the keywords of `clsim.run_study`
 

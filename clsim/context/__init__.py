@@ -1,1 +1,1 @@
-"""What: change and identity, inferred from the stream. How: routing to a learner."""
+"""What: the interface of a detector, and those that need no model of their own."""

@@ -1,12 +1,11 @@
 """The one interface of everything that says where we are and when to consolidate."""
 
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from clsim.agent import Array, Problem
-from clsim.recipes.parts import Family, Part
 
 Loss = Callable[[Array, Array, Array], float]  # the learner's mean loss on (x, y, tags)
 
@@ -66,17 +65,3 @@ class Detector:
 
     def lesson(self, x: Array, y: Array) -> Lesson:
         return Lesson(x, y, np.full(len(x), self.context or 0))
-
-
-DETECTORS = Family(
-    "detector",
-    {
-        "none": "clsim.context.detector:Detector",
-        "periodic": "clsim.context.given:Periodic",
-        "told": "clsim.context.given:Told",
-        "auto": "clsim.context.given:told_if_revealed",
-        "filter": "clsim.context.filter:BayesFilter",
-        "alarm": "clsim.context.alarm:LossAlarm",
-    },
-)
-DetectorPart = Annotated[Part[Detector], DETECTORS]

@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import PositiveInt
 
 from clsim.agent import Array, Problem
-from clsim.context.detector import Boundary, Detector, DetectorPart, Event, Lesson, Loss
+from clsim.context.detector import Boundary, Detector, Event, Lesson, Loss
 from clsim.errors import InputError
-from clsim.recipes.parts import Part
 
 
 class Periodic(Detector):
@@ -86,8 +85,3 @@ class Told(Detector):
                 self.visit_is_empty = True
                 self.context += self.problem.reveal == "boundaries"
         return events
-
-
-def told_if_revealed(problem: Problem, otherwise: DetectorPart = Part("periodic")) -> Detector:
-    """`told` where the world reveals anything, and `otherwise` where it does not."""
-    return otherwise(problem) if problem.reveal == "nothing" else Told(problem)

@@ -14,9 +14,9 @@ from clsim.agent import Array
 from clsim.assembly import AgentRecipe, AgentSpec, load_agent
 from clsim.errors import AgentError, InputError
 from clsim.evaluation import randomness
+from clsim.evaluation.harness import Harness, Uncopyable
 from clsim.evaluation.options import Evaluation
 from clsim.evaluation.run import RunState, begin, blame, evaluate, stream
-from clsim.evaluation.subject import Subject, Uncopyable
 from clsim.evaluation.trace import sample_scores
 from clsim.evaluation.trial_worlds import trial_worlds
 from clsim.world import World, WorldRecipe, load_world
@@ -43,7 +43,7 @@ def check_agent(agent: AgentRecipe | AgentSpec) -> list[Finding]:
         for world in trial_worlds():
             trial = _Trial(recipe, world)
             try:
-                Subject.build(recipe, trial.world.problem())
+                Harness.build(recipe, trial.world.problem())
             except InputError as refusal:
                 refusals.append(str(refusal))
                 continue
@@ -92,20 +92,20 @@ class _Trial:
             yield _finding("resumes exactly", self.resumes_exactly)
 
     def predicts_untrained(self) -> str:
-        subject = Subject.build(self.agent, self.world.problem())
+        harness = Harness.build(self.agent, self.world.problem())
         with blame(lambda: "Before any label (a stream starts with a prediction)"):
-            self._outputs(subject)
+            self._outputs(harness)
         return "It answers before any label."
 
     def runs(self) -> str:
         return f"{self.reference[0].step} steps, each with a well-formed answer."
 
     def learns(self) -> str:
-        subject = self._live(stop=self.world.visits[0].stop).subject
+        harness = self._live(stop=self.world.visits[0].stop).harness
         x, y = self.world.held_out(0)
-        answers, _ = subject.predict(x, self._named(np.zeros(len(y), np.int64)))
-        score = sample_scores(answers, y, subject.problem.regression).mean()
-        if subject.problem.regression:
+        answers, _ = harness.predict(x, self._named(np.zeros(len(y), np.int64)))
+        score = sample_scores(answers, y, harness.problem.regression).mean()
+        if harness.problem.regression:
             good, said = score < y.var() / 2, f"error {score:.3g} (a constant has {y.var():.3g})"
         else:
             good, said = score >= LEARNED, f"{score:.0%} right on two classes (a constant gets 50%)"
@@ -123,7 +123,7 @@ class _Trial:
         return "It runs with labels that come late, singly or not at all."
 
     def memory_is_bounded(self) -> str:
-        if getattr(self.reference[0].subject.agent, "grows", False):
+        if getattr(self.reference[0].harness.agent, "grows", False):
             return "It declares that it grows."
         for batch_size in MEMORY_BATCHES:
             schedule = {"schedule.order": None, "schedule.steps": 10, "schedule.repeats": 4}
@@ -140,14 +140,14 @@ class _Trial:
         )
 
     def rows_are_independent(self) -> str:
-        subject, rows = self.reference[0].subject, np.arange(len(self.y))
-        together = self._outputs(subject)
-        if not _close(together, self._outputs(subject)):
+        harness, rows = self.reference[0].harness, np.arange(len(self.y))
+        together = self._outputs(harness)
+        if not _close(together, self._outputs(harness)):
             raise AgentError(
                 "The same batch got two different answers. Is dropout on, or does predict sample?"
             )
         for size in (1, len(rows) // 2):
-            apart = [self._outputs(subject, rows[i : i + size]) for i in rows[::size]]
+            apart = [self._outputs(harness, rows[i : i + size]) for i in rows[::size]]
             if not _close(together, np.concatenate(apart)):
                 raise AgentError(
                     "An answer depends on the other rows of its batch, so a test batch could give "
@@ -165,7 +165,7 @@ class _Trial:
         return "One seed gives one run."
 
     def predict_changes_nothing(self) -> str:
-        if self._differs(lambda state: self._outputs(state.subject)):
+        if self._differs(lambda state: self._outputs(state.harness)):
             raise AgentError(
                 "Extra calls of `predict` changed later answers. It must not move scalers, "
                 "BatchNorm statistics or its own generators: `see(x)` is the place for that."
@@ -174,13 +174,13 @@ class _Trial:
 
     def probes_leave_no_trace(self) -> str:
         def probe(state: RunState) -> None:
-            subject, named = state.subject, self._named(self.origins)
+            harness, named = state.harness, self._named(self.origins)
             with suppress(Uncopyable):
-                self._outputs(subject.cued(self.x, self.y[::-1], named))
-            if subject.has("dream"):
-                subject.for_probing().call("dream", 2)
-            if subject.has("activations"):
-                subject.for_probing().call("activations", self.x.copy(), context=named)
+                self._outputs(harness.cued(self.x, self.y[::-1], named))
+            if harness.has("dream"):
+                harness.for_probing().call("dream", 2)
+            if harness.has("activations"):
+                harness.for_probing().call("activations", self.x.copy(), context=named)
 
         if self._differs(probe):
             raise AgentError(
@@ -191,12 +191,12 @@ class _Trial:
 
     def resumes_exactly(self) -> str:
         try:
-            pickle.loads(cloudpickle.dumps(self.reference[0].subject.copy()))
+            pickle.loads(cloudpickle.dumps(self.reference[0].harness.copy()))
         except Exception as error:
             return f"It cannot be saved ({error}), so an interrupted run starts again."
 
         def swap(state: RunState) -> None:
-            state.subject = pickle.loads(cloudpickle.dumps(state.subject.copy()))
+            state.harness = pickle.loads(cloudpickle.dumps(state.harness.copy()))
 
         if self._differs(swap):
             raise AgentError(
@@ -216,12 +216,12 @@ class _Trial:
 
     def _record(self, state: RunState) -> list[Array]:
         trace = state.trace.columns()
-        return [trace["predictions"], trace["belief"], self._outputs(state.subject)]
+        return [trace["predictions"], trace["belief"], self._outputs(state.harness)]
 
     def _live(
         self, meddle: Callable[[RunState], object] | None = None, stop: int | None = None
     ) -> RunState:
-        state = RunState(Subject.build(self.agent, self.world.problem()))
+        state = RunState(Harness.build(self.agent, self.world.problem()))
         begin(state, self.world)
         visit_ends = {visit.stop for visit in self.world.visits}
         for pause in [stop] if stop else [*self.pauses, self.world.steps]:
@@ -232,8 +232,8 @@ class _Trial:
                     meddle(state)
         return state
 
-    def _outputs(self, subject: Subject, rows: Array | slice = slice(None)) -> Array:
-        answers, scores = subject.predict(self.x[rows], self._named(self.origins[rows]))
+    def _outputs(self, harness: Harness, rows: Array | slice = slice(None)) -> Array:
+        answers, scores = harness.predict(self.x[rows], self._named(self.origins[rows]))
         return np.array(answers if scores is None else scores, np.float64)
 
     def _named(self, contexts: Array) -> Array | None:

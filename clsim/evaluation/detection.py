@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clsim.agent import Array
+from clsim.evaluation.harness import NO_BELIEF
 from clsim.evaluation.metrics import mean
-from clsim.evaluation.subject import NO_BELIEF
 
 
 class Detection(NamedTuple):

@@ -8,7 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
 from clsim.agent import Array
-from clsim.evaluation.subject import Subject
+from clsim.evaluation.harness import Harness
 
 
 class FlopCounter(TorchDispatchMode):
@@ -34,7 +34,7 @@ class FlopCounter(TorchDispatchMode):
 
 
 def count_flops(
-    throwaway: Subject, batches: Sequence[tuple[Array, Array, Array | None]]
+    throwaway: Harness, batches: Sequence[tuple[Array, Array, Array | None]]
 ) -> tuple[float, float]:
     """Per prediction and per update, over these steps; NaN where torch did no such work."""
     predicting, learning = FlopCounter(), FlopCounter()

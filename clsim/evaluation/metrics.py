@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clsim.agent import Array
-from clsim.evaluation.result import RunResult
+from clsim.results.record import RunResult
 
 REGAINED = 0.9  # of an earlier level
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from clsim.agent import Array
 from clsim.errors import AgentError
+from clsim.evaluation.harness import Harness, Uncopyable, as_numbers
 from clsim.evaluation.metrics import kernel_alignment
 from clsim.evaluation.options import Evaluation
 from clsim.evaluation.plan import Plan, thin
 from clsim.evaluation.probes import REMEMBERED, Probe, Prober
-from clsim.evaluation.subject import Subject, Uncopyable, as_numbers
-from clsim.footprint import Footprint, measure
+from clsim.system.footprint import Footprint, measure
 from clsim.world import Batch, World
 
 CUE_SIZES = (0, 1, 2, 5, 10, 20, 50)
@@ -48,35 +48,35 @@ class Observer:
             set(by_default if options.remembering is None else options.remembering)
         )
 
-    def observe(self, subject: Subject, step: int, eventful: bool = False) -> None:
+    def observe(self, harness: Harness, step: int, eventful: bool = False) -> None:
         plan, options = self.plan, self.options
         if eventful or step in plan.footprints:
-            self._weigh(subject, step)
+            self._weigh(harness, step)
         if options.flops and step in plan.flops and self.log.footprints[step].uses_torch:
-            self._attempt("FLOPs", self._count_flops, subject, step)
+            self._attempt("FLOPs", self._count_flops, harness, step)
         if not options.probes:
             return
         if step in plan.probes:
-            self._attempt("Held-out scores", self._probe, subject, step, self.prober.cued)
+            self._attempt("Held-out scores", self._probe, harness, step, self.prober.cued)
         if options.few_shot and (step == 0 or step in plan.moments):
-            self._attempt("Few-shot scores", self._few_shot, subject, step)
-        if options.dreams and step in plan.moments and subject.has("dream"):
-            self._dream(subject, step)
+            self._attempt("Few-shot scores", self._few_shot, harness, step)
+        if options.dreams and step in plan.moments and harness.has("dream"):
+            self._dream(harness, step)
         if options.cka and step in plan.rows and plan.order:
-            self._compare_layers(subject, step)
+            self._compare_layers(harness, step)
         if self.cue_sizes and step == plan.end:
-            self._attempt("The remembering curve", self._remember, subject, step)
+            self._attempt("The remembering curve", self._remember, harness, step)
 
-    def _weigh(self, subject: Subject, step: int) -> None:
-        found = self.log.footprints[step] = measure(subject.agent)
+    def _weigh(self, harness: Harness, step: int) -> None:
+        found = self.log.footprints[step] = measure(harness.agent)
         if found.opaque:
             self.log.notes["Bytes"] = f"a {found.opaque} cannot be inspected"
 
     def _attempt(
         self,
         name: str,
-        take: Callable[[Subject, int], None],
-        subject: Subject,
+        take: Callable[[Harness, int], None],
+        harness: Harness,
         step: int,
         teaches: bool = True,
     ) -> None:
@@ -84,48 +84,48 @@ class Observer:
         if name in self.log.notes:
             return
         guard: AbstractContextManager[None] = nullcontext()
-        if teaches and not subject.has("recall"):
+        if teaches and not harness.has("recall"):
             batch = self.world.emit(max(step - 1, 0))
-            guard = subject.guarded(batch.x, self._told(batch))
+            guard = harness.guarded(batch.x, self._told(batch))
         try:
             with guard:
-                take(subject, step)
+                take(harness, step)
         except Uncopyable as error:
             self.log.notes[name] = str(error)
 
     def _told(self, batch: Batch) -> Array | None:
         return batch.contexts if self.world.reveal == "context" else None
 
-    def _probe(self, subject: Subject, step: int) -> None:
+    def _probe(self, harness: Harness, step: int) -> None:
         confusion = step == self.plan.end and self.prober.n_classes <= MAX_CONFUSION_CLASSES
         contexts, begun = self.plan.probes[step], self.plan.begun(step)
-        self.log.probes[step] = self.prober.probe(subject, contexts, begun, confusion)
+        self.log.probes[step] = self.prober.probe(harness, contexts, begun, confusion)
 
-    def _few_shot(self, subject: Subject, step: int) -> None:
-        self.log.few_shot[step] = self.prober.few_shot(subject)
+    def _few_shot(self, harness: Harness, step: int) -> None:
+        self.log.few_shot[step] = self.prober.few_shot(harness)
         if np.isnan(self.log.few_shot[step]):
             self.log.few_shot.clear()
             self.log.notes["Few-shot scores"] = "this world has no unseen contexts"
 
-    def _remember(self, subject: Subject, step: int) -> None:
+    def _remember(self, harness: Harness, step: int) -> None:
         old = [context for context in self.plan.order if self.plan.last_left[context] < step]
         if old := thin(old, REMEMBERED):
             cues = self.cue_sizes
-            on_old, on_unseen = self.prober.remembering(subject, old, cues)
+            on_old, on_unseen = self.prober.remembering(harness, old, cues)
             self.log.remembered = old
             self.log.remembering = {"cues": np.array(cues), "old": on_old, "unseen": on_unseen}
 
-    def _dream(self, subject: Subject, step: int) -> None:
-        dreams = subject.for_probing().call("dream", self.options.dreams)
-        if dreams is not None and subject.problem.images:
+    def _dream(self, harness: Harness, step: int) -> None:
+        dreams = harness.for_probing().call("dream", self.options.dreams)
+        if dreams is not None and harness.problem.images:
             images = as_numbers(dreams, "dream")
-            expected = (self.options.dreams, *subject.problem.input_shape)
+            expected = (self.options.dreams, *harness.problem.input_shape)
             if images.shape != expected or not np.isfinite(images).all():
                 raise AgentError(f"dream must return finite images of shape {expected}.")
             self.log.dreams[step] = (images.clip(0, 1) * 255).round().astype(np.uint8)
 
-    def _compare_layers(self, subject: Subject, step: int) -> None:
-        grams = self.prober.grams(subject, self.plan.order[0]) if subject.has("activations") else {}
+    def _compare_layers(self, harness: Harness, step: int) -> None:
+        grams = self.prober.grams(harness, self.plan.order[0]) if harness.has("activations") else {}
         first = self.log.first_grams = self.log.first_grams or grams
         if not first:
             self.log.notes["CKA"] = "the agent offers no `activations`"
@@ -134,12 +134,12 @@ class Observer:
             for layer, gram in first.items()
         ]
 
-    def _count_flops(self, subject: Subject, step: int) -> None:
+    def _count_flops(self, harness: Harness, step: int) -> None:
         from clsim.evaluation.flops import count_flops
 
         recent = map(self.world.emit, range(max(step - FLOP_STEPS, 0), step))
         batches = [(batch.x, batch.y, self._told(batch)) for batch in recent]
         try:
-            self.log.flops[step] = count_flops(subject.copy(), batches)
+            self.log.flops[step] = count_flops(harness.copy(), batches)
         except AgentError as error:  # the counter's doing, perhaps: the run itself is sound
             self.log.notes["FLOPs"] = f"under torch's counter, {error}"

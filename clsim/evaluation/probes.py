@@ -9,9 +9,9 @@ import numpy as np
 
 from clsim.agent import Array
 from clsim.errors import AgentError
+from clsim.evaluation.harness import Harness, as_numbers
 from clsim.evaluation.metrics import centred_gram, mean
 from clsim.evaluation.options import Evaluation
-from clsim.evaluation.subject import Subject, as_numbers
 from clsim.evaluation.trace import sample_scores
 from clsim.world import World
 
@@ -50,13 +50,13 @@ class Prober:
             self.own_classes[context, list(world.classes(context))] = True
 
     def probe(
-        self, subject: Subject, contexts: Collection[int], begun: list[int], confusion: bool
+        self, harness: Harness, contexts: Collection[int], begun: list[int], confusion: bool
     ) -> Probe:
         seen = self.own_classes[begun].any(0)
         sums, counts = np.zeros((3, self.n_contexts)), np.zeros(self.n_contexts)
         matrix = np.zeros((self.n_classes,) * 2, np.int64) if confusion and self.n_classes else None
         batches = self._cued_batches if self.cued else self._cold_batches
-        for view, x, y, origin in batches(subject, sorted(contexts)):
+        for view, x, y, origin in batches(harness, sorted(contexts)):
             answers, scores = view.predict(x, self._named(origin))
             values = np.full((3, len(y)), np.nan)
             values[0] = sample_scores(answers, y, regression=not self.n_classes)
@@ -74,12 +74,12 @@ class Prober:
         return Probe(score, local, top5, matrix)
 
     def _cold_batches(
-        self, subject: Subject, contexts: list[int]
-    ) -> Iterator[tuple[Subject, Array, Array, Array]]:
+        self, harness: Harness, contexts: list[int]
+    ) -> Iterator[tuple[Harness, Array, Array, Array]]:
         """Contexts are shuffled together, so that no batch can vote on where it comes from."""
         if len(contexts) == 1 < self.n_contexts:
             contexts = [*contexts, (contexts[0] + 1) % self.n_contexts]
-        view = subject.for_probing()
+        view = harness.for_probing()
         x, y, origin = self.pooled(tuple(contexts))
         for rows in _shuffled_batches(len(y)):
             yield view, np.array([x[row] for row in rows.tolist()]), y[rows], origin[rows]
@@ -90,15 +90,15 @@ class Prober:
         return list(chain(*xs)), np.concatenate(ys), np.repeat(contexts, [len(y) for y in ys])
 
     def _cued_batches(
-        self, subject: Subject, contexts: list[int]
-    ) -> Iterator[tuple[Subject, Array, Array, Array]]:
+        self, harness: Harness, contexts: list[int]
+    ) -> Iterator[tuple[Harness, Array, Array, Array]]:
         for context in contexts:
-            view = self._after_cue(subject, *self.cue(context, self.options.cue), context)
+            view = self._after_cue(harness, *self.cue(context, self.options.cue), context)
             x, y = self.held_out(context)
             for rows in _shuffled_batches(len(y)):
                 yield view, x[rows], y[rows], np.full(len(rows), context)
 
-    def remembering(self, subject: Subject, old: list[int], sizes: list[int]) -> Array:
+    def remembering(self, harness: Harness, old: list[int], sizes: list[int]) -> Array:
         """Two curves over cue sizes: on old contexts, and on contexts never seen."""
         known = [(c, *self.cue(c, max(*sizes, 1)), *self.held_out(c)) for c in old]
         curves = np.full((2, len(sizes)), np.nan)
@@ -106,31 +106,31 @@ class Prober:
             for i, size in enumerate(sizes):
                 curve[i] = mean(
                     self._test(
-                        subject, c, cue_x[:size], cue_y[:size], *_some(x, y, REMEMBERING_SAMPLES)
+                        harness, c, cue_x[:size], cue_y[:size], *_some(x, y, REMEMBERING_SAMPLES)
                     )
                     for c, cue_x, cue_y, x, y in tests
                     if len(cue_y) >= size
                 )
         return curves
 
-    def few_shot(self, subject: Subject) -> float:
+    def few_shot(self, harness: Harness) -> float:
         count = self.options.few_shot
         limit = max((self.options.samples or CUED_SAMPLES) // count, 1)
         tasks = self._unseen(count, limit)
-        return mean(self._test(subject, *task, among_cued=True) for task in tasks)
+        return mean(self._test(harness, *task, among_cued=True) for task in tasks)
 
-    def grams(self, subject: Subject, context: int) -> dict[str, Array]:
+    def grams(self, harness: Harness, context: int) -> dict[str, Array]:
         """Each layer's Gram matrix, always on the same held-out samples of this context."""
         x, _ = _some(*self.held_out(context), CKA_SAMPLES)
         told = self._named(np.full(len(x), context))
-        layers = subject.for_probing().call("activations", x.copy(), context=told) or {}
+        layers = harness.for_probing().call("activations", x.copy(), context=told) or {}
         if not isinstance(layers, dict):
             raise AgentError("activations must return a dict of {layer: array}.")
         return {str(name): centred_gram(as_numbers(a, "activations")) for name, a in layers.items()}
 
     def _test(
         self,
-        subject: Subject,
+        harness: Harness,
         context: int,
         cue_x: Array,
         cue_y: Array,
@@ -138,7 +138,7 @@ class Prober:
         y: Array,
         among_cued: bool = False,
     ) -> float:
-        view = self._after_cue(subject, cue_x, cue_y, context)
+        view = self._after_cue(harness, cue_x, cue_y, context)
         total = 0.0
         for rows in _shuffled_batches(len(y)):
             answers, scores = view.predict(x[rows], self._named(np.full(len(rows), context)))
@@ -149,8 +149,8 @@ class Prober:
                 total += sample_scores(answers, y[rows], regression=not self.n_classes).sum()
         return total / len(y)
 
-    def _after_cue(self, subject: Subject, x: Array, y: Array, context: int) -> Subject:
-        return subject.cued(x, y, self._named(np.full(len(y), context)))
+    def _after_cue(self, harness: Harness, x: Array, y: Array, context: int) -> Harness:
+        return harness.cued(x, y, self._named(np.full(len(y), context)))
 
     def _unseen(
         self, count: int, limit: int | None = None

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-# ruff: noqa: NPY002 (NumPy's legacy global generator is the subject here)
+# ruff: noqa: NPY002 (NumPy's legacy global generator is the point here)
 
 
 def seed_all(seed: int) -> None:

@@ -10,13 +10,13 @@ from typing import Any, Protocol
 from clsim.assembly import AgentRecipe
 from clsim.errors import AgentError
 from clsim.evaluation import randomness
+from clsim.evaluation.harness import Harness
 from clsim.evaluation.observer import Log, Observer
 from clsim.evaluation.options import Evaluation
 from clsim.evaluation.plan import Plan
-from clsim.evaluation.result import RunResult
-from clsim.evaluation.subject import Subject
 from clsim.evaluation.summary import describe, summarise
 from clsim.evaluation.trace import Trace
+from clsim.results.record import RunResult
 from clsim.world import World, WorldRecipe
 
 TICK_SECONDS = 0.1
@@ -29,7 +29,7 @@ Progress = Callable[[int, int], None]  # steps done, of all
 class RunState:
     """All that a run needs to go on. The stream is not here: it is a function of the step."""
 
-    subject: Subject
+    harness: Harness
     step: int = 0
     trace: Trace = field(default_factory=Trace)
     log: Log = field(default_factory=Log)
@@ -67,11 +67,11 @@ def evaluate(
     plan = Plan(world, options, agent_recipe.joint)
     with randomness.undisturbed():
         # Built even to resume, since building may set up the process (threads, denormals).
-        subject = Subject.build(agent_recipe, world.problem(device, budget))
+        harness = Harness.build(agent_recipe, world.problem(device, budget))
         with randomness.undisturbed():
             saved = checkpoint.restore() if checkpoint else None
-        state = saved or RunState(subject)
-        del subject
+        state = saved or RunState(harness)
+        del harness
         observer = Observer(world, options, plan, state.log)
         started -= state.seconds
         if saved:
@@ -79,7 +79,7 @@ def evaluate(
         else:
             begin(state, world)
             with blame(lambda: "In a probe before the first step"), randomness.undisturbed():
-                observer.observe(state.subject, 0)
+                observer.observe(state.harness, 0)
         while state.step < world.steps:
             _advance(state, world, observer)
             with randomness.undisturbed() as state.generators:
@@ -89,7 +89,7 @@ def evaluate(
                 if checkpoint and state.step < world.steps:
                     checkpoint.offer(state)
 
-    problem = state.subject.problem
+    problem = state.harness.problem
     row = {"world": world_recipe.name, "agent": agent_recipe.name, "seed": seed, "status": "ok"}
     row |= {"seconds": state.seconds, "stream_seconds": state.stream_seconds}
     summary, arrays = summarise(row, world, problem, options, plan, state.trace, state.log)
@@ -98,28 +98,28 @@ def evaluate(
 
 
 def begin(state: RunState, world: World) -> None:
-    if state.subject.has("pretrain") and (base := world.base()) is not None:
+    if state.harness.has("pretrain") and (base := world.base()) is not None:
         with blame(lambda: "Before the first step"):
-            state.subject.call("pretrain", *(part.copy() for part in base))
+            state.harness.call("pretrain", *(part.copy() for part in base))
 
 
 def stream(state: RunState, world: World, visit_ends: set[int], stop: int, deadline: float) -> None:
     """Take steps until `stop`, the deadline, or an event that the agent reports."""
-    subject, events, note = state.subject, state.log.events, state.trace.pending.append
+    harness, events, note = state.harness, state.log.events, state.trace.pending.append
     told = world.reveal == "context"
-    boundaries = visit_ends if world.reveal != "nothing" and subject.has("boundary") else ()
+    boundaries = visit_ends if world.reveal != "nothing" and harness.has("boundary") else ()
     with blame(lambda: f"At step {state.step}"):
         for step in range(state.step, stop):
             batch = world.emit(step)
             context = batch.contexts if told else None
-            subject.see(batch.x, context)
-            answers, _ = subject.predict(batch.x, context)
+            harness.see(batch.x, context)
+            answers, _ = harness.predict(batch.x, context)
             if (lesson := world.arrivals(step)) is not None:
-                subject.learn(lesson.x, lesson.y, lesson.contexts if told else None)
-            note((answers, batch.y, batch.contexts, batch.fresh, subject.belief()))
+                harness.learn(lesson.x, lesson.y, lesson.contexts if told else None)
+            note((answers, batch.y, batch.contexts, batch.fresh, harness.belief()))
             if step + 1 in boundaries:
-                subject.call("boundary")
-            news = subject.events(len(events))
+                harness.call("boundary")
+            news = harness.events(len(events))
             state.step = step + 1
             if news:
                 events += [{"step": step, "kind": kind, "text": text} for kind, text in news]
@@ -136,7 +136,7 @@ def _advance(state: RunState, world: World, observer: Observer) -> None:
     stream(state, world, plan.visit_ends, stop, started + TICK_SECONDS)
     state.stream_seconds += perf_counter() - started
     with blame(lambda: f"In a probe after step {state.step - 1}"), randomness.undisturbed():
-        observer.observe(state.subject, state.step, known_events < len(events) <= WEIGHED_EVENTS)
+        observer.observe(state.harness, state.step, known_events < len(events) <= WEIGHED_EVENTS)
 
 
 @contextmanager

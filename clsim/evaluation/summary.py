@@ -10,13 +10,13 @@ from clsim.agent import Array, Problem
 from clsim.assembly import AgentRecipe
 from clsim.evaluation import trace as stream
 from clsim.evaluation.detection import adjusted_rand_index, alarms, detection
+from clsim.evaluation.harness import NO_BELIEF
 from clsim.evaluation.metrics import Retention, mean, samples_to_remember
 from clsim.evaluation.observer import Log
 from clsim.evaluation.options import Evaluation
 from clsim.evaluation.plan import Plan
-from clsim.evaluation.result import FORMAT, summary_row
-from clsim.evaluation.subject import NO_BELIEF
-from clsim.reach import MEMORY_KINDS
+from clsim.results.record import FORMAT, summary_row
+from clsim.system.object_graph import MEMORY_KINDS
 from clsim.world import World, WorldRecipe
 
 

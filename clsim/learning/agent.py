@@ -9,12 +9,13 @@ import torch
 from pydantic import Field
 
 from clsim.agent import Array, Problem
-from clsim.context.detector import Boundary, Detector, DetectorPart, Event
+from clsim.backbones.pretrained import Backbone
+from clsim.context.detector import Boundary, Detector, Event
 from clsim.errors import InputError
-from clsim.footprint import measure
 from clsim.learning.augmentation import Augmentation
 from clsim.learning.budget import fit_to_budget
 from clsim.learning.criteria import CriterionName, criterion_for
+from clsim.learning.detectors import DetectorPart
 from clsim.learning.graphs import is_repeatable
 from clsim.learning.kinds import OPTIMIZERS
 from clsim.learning.learner import Learner
@@ -22,9 +23,9 @@ from clsim.learning.method import MethodPart
 from clsim.learning.model import Model, seeded
 from clsim.learning.networks.network import Network, NetworkPart
 from clsim.learning.optimizers import Optimizer
-from clsim.learning.pretrained import Adapted
 from clsim.learning.samples import Samples
 from clsim.recipes.parts import Part
+from clsim.system.footprint import measure
 
 OptimizerPart = Annotated[Part[Optimizer], OPTIMIZERS]
 
@@ -146,7 +147,7 @@ def _is_routed(heads: str, network: Network, detector: Detector) -> bool:
 
 def _is_static(network: Network, device: torch.device) -> bool:
     """Is each pass known to run the same kernels, and small enough for a capture to pay?"""
-    if isinstance(network.body, Adapted) and device.type == "cpu":
+    if isinstance(network.body, Backbone) and device.type == "cpu":
         return False
     return is_repeatable(network) and is_repeatable(network.body)
 

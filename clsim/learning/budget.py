@@ -1,8 +1,8 @@
 """Sharing a budget of bytes between stored samples and growth."""
 
-from clsim.footprint import measure
 from clsim.learning.learner import Learner
 from clsim.learning.networks.network import count_parameters
+from clsim.system.footprint import measure
 
 HEADROOM = 0.03  # for new heads and for the detector's new contexts
 

@@ -20,7 +20,7 @@ from clsim.learning.samples import Reservoir, Samples, joined
 from clsim.learning.weights import choose
 
 
-class Batch(NamedTuple):
+class JoinedBatch(NamedTuple):
     """New and drawn samples as one, on the device. The new ones are the first part."""
 
     x: Tensor
@@ -118,18 +118,18 @@ class Learner:
                 Step(new, outcome.passes[0], own.get(i), outcome.new_loss, outcome.gradient)
             )
 
-    def _gather(self, new: Samples, drawn: dict[int, Samples]) -> Batch:
+    def _gather(self, new: Samples, drawn: dict[int, Samples]) -> JoinedBatch:
         model, parts = self.model, [new, *drawn.values()]
         x, y, tags, _ = joined(parts)
         if self.augment:
             x = augmented(x, self.augment, self.rng)
         sizes = tuple([len(part.x) for part in parts])
         targets = tuple([None if p.targets is None else model.tensor(p.targets) for p in parts])
-        return Batch(
+        return JoinedBatch(
             model.tensor(x), model.tensor(y), model.tags(tags), sizes, tuple(drawn), targets
         )
 
-    def _update_quickly(self, batch: Batch) -> Outcome:
+    def _update_quickly(self, batch: JoinedBatch) -> Outcome:
         if not (self._repeatable and self.model.can_capture(batch.x, batch.tags)):
             return self.update(batch)
         version = self.model.layout, self.optimizer.lr, [method.share for method in self.methods]
@@ -138,9 +138,9 @@ class Learner:
     def _update_from_fields(self, *fields: Any) -> Outcome:
         """A capture follows only the tensors that are arguments of their own."""
         x, y, tags, sizes, drawers, *targets = fields
-        return self.update(Batch(x, y, tags, sizes, drawers, tuple(targets)))
+        return self.update(JoinedBatch(x, y, tags, sizes, drawers, tuple(targets)))
 
-    def update(self, batch: Batch) -> Outcome:
+    def update(self, batch: JoinedBatch) -> Outcome:
         """One optimiser step, on tensors alone."""
         weights, plastic = self.model.weights, self.model.plastic
         outcomes: list[Outcome] = []
@@ -162,7 +162,7 @@ class Learner:
             weights.values.copy_(choose(plastic, weights.values, before))
         return outcomes[0]
 
-    def _differentiate(self, batch: Batch) -> Outcome:
+    def _differentiate(self, batch: JoinedBatch) -> Outcome:
         passes = self._forward(batch)
         new, own = passes[0], dict(zip(batch.drawers, passes[1:], strict=True))
         total = new_loss = self.model.criterion(new.scores, new.y)
@@ -173,7 +173,7 @@ class Learner:
                 total = total + term
         return Outcome(passes, new_loss, total, self.model.weights.gradient(total))
 
-    def _forward(self, batch: Batch) -> list[Pass]:
+    def _forward(self, batch: JoinedBatch) -> list[Pass]:
         columns = (batch.x, batch.y, batch.tags, *self.model.forward(batch.x, batch.tags))
         if len(batch.sizes) == 1:
             return [Pass(*columns)]

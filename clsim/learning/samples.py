@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clsim.agent import Array, Problem
-from clsim.memory import require_memory
+from clsim.system.resources import require_memory
 
 
 class Samples(NamedTuple):

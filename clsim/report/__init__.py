@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from clsim.report.terminal import terminal_table
 
 if TYPE_CHECKING:
-    from clsim.evaluation.result import RunResult
-    from clsim.study.results import Results
+    from clsim.results.folder import Results
+    from clsim.results.record import RunResult
 
 __all__ = ["notebook_html", "run_html", "terminal_table", "write_report"]
 

@@ -1,7 +1,7 @@
 """Where in a user's file an agent noticed a change."""
 
 from clsim.evaluation.detection import alarms
-from clsim.evaluation.result import RunResult
+from clsim.results.record import RunResult
 
 MOST_LISTED = 12
 

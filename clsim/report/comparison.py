@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clsim.agent import Array
-from clsim.evaluation.result import RunResult
 from clsim.report.palette import Ink
 from clsim.report.standings import Row, Standings
+from clsim.results.record import RunResult
 
 Runs = Mapping[tuple[str, str, int], RunResult]
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import loky
 
-from clsim import files
 from clsim.report import plotting, wording
 from clsim.report.comparison import Comparison, Runs
 from clsim.report.palette import Ink, agent_inks
@@ -28,9 +27,10 @@ from clsim.report.sections import (
 )
 from clsim.report.standings import Row, Standings, grouped
 from clsim.report.tables import Table
+from clsim.system import files
 
 if TYPE_CHECKING:
-    from clsim.study.results import Results
+    from clsim.results.folder import Results
 
 Block = Chart | Table | record.Listing
 
@@ -46,7 +46,7 @@ _TEMPLATES = jinja2.Environment(
 
 
 @dataclass
-class Part:
+class Chapter:
     """A world's share of the page, or the whole study's. Its files go in a folder of that name."""
 
     root: Path | None  # of the results; None in a notebook, where nothing is written
@@ -88,7 +88,7 @@ class Part:
 def write(results: "Results") -> Path:
     inks, root = agent_inks(results.rows), results.folder
     worlds = _finished_worlds(results.rows)
-    study = Part(root)
+    study = Chapter(root)
     if results.transfer:
         study.add("Transfer between contexts", transfer.pairs(results.transfer))
     if len(worlds) > 1:
@@ -119,7 +119,7 @@ def fragment(rows: list[Row], runs: Runs) -> str:
     inks, parts = agent_inks(rows), []
     for own in _finished_worlds(rows):
         world = Comparison(own, runs, inks)
-        parts.append(Part(None, title=world.name))
+        parts.append(Chapter(None, title=world.name))
         parts[-1].add("", [ranking.table(world, ranking.paired(world))])
         parts[-1].add("", timeline.blocks(world))
     failed = sum(row["status"] != "ok" for row in rows)
@@ -128,7 +128,7 @@ def fragment(rows: list[Row], runs: Runs) -> str:
     )
 
 
-def _each(draw: Callable[[list[Row]], Part], worlds: list[list[Row]]) -> list[Part]:
+def _each(draw: Callable[[list[Row]], Chapter], worlds: list[list[Row]]) -> list[Chapter]:
     """Drawing takes seconds a world, which repays starting processes from the third world on."""
     workers = min(len(worlds), loky.cpu_count(), _MOST_WORKERS)
     if len(worlds) < 3 or workers == 1:
@@ -137,10 +137,10 @@ def _each(draw: Callable[[list[Row]], Part], worlds: list[list[Row]]) -> list[Pa
         return list(pool.map(draw, worlds))
 
 
-def _world_part(root: Path, runs: Runs, inks: Mapping[str, Ink], rows: list[Row]) -> Part:
+def _world_part(root: Path, runs: Runs, inks: Mapping[str, Ink], rows: list[Row]) -> Chapter:
     world = Comparison(rows, runs, inks)
     description = world.meta.get("world_description", "")
-    part = Part(root, files.file_name(world.name), world.name, _facts(world), description)
+    part = Chapter(root, files.file_name(world.name), world.name, _facts(world), description)
     pairs = ranking.paired(world)
     part.add("Results", [ranking.table(world, pairs)])
     part.add("Results", timeline.blocks(world))

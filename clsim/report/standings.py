@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
-from clsim.evaluation.result import scoring
 from clsim.report import wording
+from clsim.results.record import scoring
 
 Row = dict[str, Any]
 

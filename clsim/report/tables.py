@@ -9,7 +9,7 @@ import numpy as np
 from clsim.report import wording
 from clsim.report.comparison import Comparison
 from clsim.report.standings import Standings
-from clsim.study import statistics
+from clsim.results import statistics
 
 
 @dataclass(frozen=True)

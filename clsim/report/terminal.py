@@ -14,7 +14,7 @@ from clsim.report.changes import changes
 from clsim.report.standings import Standings, grouped
 
 if TYPE_CHECKING:
-    from clsim.study.results import Results
+    from clsim.results.folder import Results
 
 # A narrow terminal loses these from the right, and never the scores or a part of a number.
 _EXTRAS = ("forgetting", "context_ari", "memory_bytes", "seconds")

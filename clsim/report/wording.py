@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.filesize import decimal
 
-from clsim.study.names import printable as printable
+from clsim.results.names import printable as printable
 
 MISSING = "–"
 

@@ -1,5 +1,1 @@
-"""Many runs: the grid, tuning, executors, the results folder and its statistics."""
-
-from clsim.study.results import Results, load
-
-__all__ = ["Results", "load"]
+"""Many runs: the grid, tuning, executors, and writing the results folder."""

@@ -9,15 +9,15 @@ from typing import Any
 from clsim.assembly import AgentRecipe, AgentSpec
 from clsim.errors import InputError
 from clsim.evaluation.options import Evaluation
-from clsim.evaluation.result import RunResult
 from clsim.evaluation.run import evaluate
 from clsim.recipes.loading import Spec
 from clsim.recipes.validation import validate
+from clsim.results.folder import Results
+from clsim.results.record import RunResult
 from clsim.study import job
 from clsim.study.grid import Cell, expand
 from clsim.study.progress import Display
 from clsim.study.recipe import load_study
-from clsim.study.results import Results
 from clsim.study.runner import Runner, check_device
 from clsim.study.scheduler import Execution
 from clsim.world import WorldRecipe

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
-from clsim.memory import collect_seldom
 from clsim.study.job import THREAD_VARIABLES, Job, pack, perform, perform_packed
 from clsim.study.messages import Ending, Lost, Message
+from clsim.system.resources import collect_seldom
 
 Receive = Callable[[int, Message], None]
 

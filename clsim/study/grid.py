@@ -16,7 +16,7 @@ from clsim.errors import InputError, suggest
 from clsim.recipes.code import Code
 from clsim.recipes.loading import Recipe, load
 from clsim.recipes.validation import Options, validate
-from clsim.study.names import variant_name
+from clsim.results.names import variant_name
 from clsim.study.recipe import (
     MAX_RUNS,
     Block,

@@ -148,7 +148,7 @@ class _Watch:
         self.send(Checkpoint(saved))
 
     def _draw(self, state: RunState) -> None:
-        trace, regression = state.trace.columns(), state.subject.problem.regression
+        trace, regression = state.trace.columns(), state.harness.problem.regression
         scores = sample_scores(trace["predictions"], trace["targets"], regression)
         sizes = trace["batch_sizes"]
         self.send(Curve.of(per_step(scores, sizes) / sizes, self.total))

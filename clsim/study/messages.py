@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clsim.agent import Array
-from clsim.evaluation.result import RunResult
+from clsim.results.record import RunResult
 
 CURVE_POINTS = 200
 

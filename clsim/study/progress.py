@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from clsim.study.names import printable
+from clsim.results.names import printable
 
 if TYPE_CHECKING:
     from rich import progress

@@ -19,10 +19,10 @@ from pydantic import (
 
 from clsim.errors import InputError, suggest
 from clsim.evaluation.options import Evaluation
-from clsim.evaluation.result import COLUMNS
 from clsim.recipes.loading import Spec, anchor_paths, find, read
 from clsim.recipes.settings import with_settings
 from clsim.recipes.validation import Options, validate
+from clsim.results.record import COLUMNS
 
 MAX_RUNS = 100_000
 FIRST_TUNING_SEED = 1000

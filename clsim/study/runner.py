@@ -5,18 +5,18 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from clsim import files
 from clsim.errors import InputError
 from clsim.recipes.code import Code
+from clsim.results.folder import Results
 from clsim.study import tuning
-from clsim.study.board import require_tensorboard
 from clsim.study.executors import Executor, InProcess, Processes
 from clsim.study.grid import Cell
 from clsim.study.job import arithmetic
 from clsim.study.progress import Display
-from clsim.study.results import Results
 from clsim.study.scheduler import Execution, Run, Scheduler
 from clsim.study.store import Store, locked
+from clsim.study.tensorboard import require_tensorboard
+from clsim.system import files
 from clsim.world import World
 
 JOBS_PER_GPU = 4

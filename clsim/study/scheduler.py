@@ -7,7 +7,6 @@ from pydantic import Field, model_validator
 
 from clsim.errors import InputError
 from clsim.recipes.validation import Options
-from clsim.study.board import Board
 from clsim.study.executors import Executor
 from clsim.study.grid import Cell
 from clsim.study.job import Job
@@ -24,6 +23,7 @@ from clsim.study.messages import (
 )
 from clsim.study.progress import Display
 from clsim.study.store import Store
+from clsim.study.tensorboard import Board
 
 ATTEMPTS = 3  # of a run whose process dies
 Run = tuple[Cell, int]

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 from zipfile import is_zipfile
 
-from clsim import files
 from clsim.errors import InputError
-from clsim.evaluation.result import RunResult, summary_row
-from clsim.study import layout
+from clsim.results import layout
+from clsim.results.folder import Results
+from clsim.results.record import RunResult, summary_row
 from clsim.study.grid import Cell
-from clsim.study.results import Results
+from clsim.system import files
 
 Say = Callable[[str], None]
 _OURS = ("results.csv", "report.html", "runs", "figures", "tables", "tuning", "checkpoints")

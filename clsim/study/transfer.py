@@ -24,17 +24,17 @@ from typing import Any
 
 import numpy as np
 
-from clsim import files
 from clsim.agent import Array
 from clsim.errors import InputError
-from clsim.evaluation.result import RunResult
-from clsim.study import layout
+from clsim.results import layout
+from clsim.results.folder import Results
+from clsim.results.record import RunResult
+from clsim.results.statistics import interval
 from clsim.study.grid import Cell, Variant
 from clsim.study.recipe import FIRST_TUNING_SEED, MAX_RUNS
-from clsim.study.results import Results
 from clsim.study.runner import Runner
-from clsim.study.statistics import interval
 from clsim.study.store import locked
+from clsim.system import files
 from clsim.world import World, load_world
 from clsim.world.schedules import InSequence, Walk
 

@@ -6,10 +6,10 @@ from statistics import fmean
 from typing import Any
 
 from clsim.errors import InputError
-from clsim.evaluation.result import COLUMNS
+from clsim.results.folder import Results
+from clsim.results.names import variant_name
+from clsim.results.record import COLUMNS
 from clsim.study.grid import Cell, Variant
-from clsim.study.names import variant_name
-from clsim.study.results import Results
 from clsim.world import World, WorldRecipe, load_world
 
 

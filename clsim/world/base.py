@@ -8,8 +8,8 @@ from clsim.recipes.validation import Options
 from clsim.world.contexts import Context
 from clsim.world.layouts import ContextOptions, Positive
 from clsim.world.randomness import keyed
+from clsim.world.sampler import Sampler, Turned
 from clsim.world.sources import Source
-from clsim.world.supply import Supply, Turned
 
 GENERATED_SHOTS = 20
 _NUMBER = 2**19  # as a context and as a place, clear of the stream's and the unseen ones
@@ -25,25 +25,25 @@ class BaseSet:
     """Checked when it is built, and drawn only when asked for."""
 
     def __init__(
-        self, options: Base, supply: Supply, taken: set[str], shape: tuple[int, ...], seed: int
+        self, options: Base, sampler: Sampler, taken: set[str], shape: tuple[int, ...], seed: int
     ) -> None:
-        names = np.array(supply.class_names, object)
-        families = names.reshape(-1, 4 if isinstance(supply, Turned) else 1)
+        names = np.array(sampler.class_names, object)
+        families = names.reshape(-1, 4 if isinstance(sampler, Turned) else 1)
         free = [family for family in families if taken.isdisjoint(family)]
         if len(free) < (options.classes or 1):
             raise InputError(
                 f"base: this needs {options.classes or 'some'} classes that no context uses, and "
                 f"the source has {len(free)}. Ask for fewer, or give the base its own `source`."
             )
-        if supply.input_shape != shape and not len(supply.input_shape) == len(shape) == 3:
-            raise InputError(f"base.source: cannot make {supply.input_shape} inputs into {shape}.")
+        if sampler.input_shape != shape and not len(sampler.input_shape) == len(shape) == 3:
+            raise InputError(f"base.source: cannot make {sampler.input_shape} inputs into {shape}.")
         chosen = np.sort(keyed(seed, "base").permutation(len(free))[: options.classes])
         wanted = ContextOptions(
             classes=tuple(name for i in chosen for name in free[i]),
-            shots=options.shots or (GENERATED_SHOTS if supply.endless else None),
+            shots=options.shots or (GENERATED_SHOTS if sampler.endless else None),
         )
         try:
-            self._context = Context(_NUMBER, wanted, supply, seed, _NUMBER)
+            self._context = Context(_NUMBER, wanted, sampler, seed, _NUMBER)
         except InputError as error:
             raise InputError(f"base: {error}") from None
         self._shape = shape
@@ -52,7 +52,7 @@ class BaseSet:
         context, rng = self._context, keyed(self._context.seed, "base samples")
         # Many places, or a network would learn nothing of backdrops that change.
         places = _NUMBER + rng.integers(64, size=len(context.pool))
-        x, classes = context.supply.fetch(context.pool, places, "train", rng)
+        x, classes = context.sampler.fetch(context.pool, places, "train", rng)
         return _convert(x, self._shape), context.label(classes)
 
 

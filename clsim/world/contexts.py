@@ -9,33 +9,33 @@ from clsim.agent import Array
 from clsim.errors import InputError
 from clsim.world.layouts import ContextOptions
 from clsim.world.randomness import Rng, keyed
-from clsim.world.supply import Split, Supply, occurrence, positions
+from clsim.world.sampler import Sampler, Split, occurrence, positions
 from clsim.world.transforms import Look
 
 MAX_KEPT_BYTES = 2 * 10**9
 
 
 class Context:
-    """`labels` starts as each class's position after `relabel`, and is set by `Cast`."""
+    """`labels` starts as each class's position after `relabel`, and is set by `ContextSet`."""
 
     def __init__(
-        self, number: int, options: ContextOptions, supply: Supply, seed: int, place: int
+        self, number: int, options: ContextOptions, sampler: Sampler, seed: int, place: int
     ) -> None:
-        self.number, self.options, self.supply, self.seed = number, options, supply, seed
-        self.names = options.classes or supply.class_names
-        self.classes = supply.find(self.names) if self.names else np.zeros(1, np.int64)
+        self.number, self.options, self.sampler, self.seed = number, options, sampler, seed
+        self.names = options.classes or sampler.class_names
+        self.classes = sampler.find(self.names) if self.names else np.zeros(1, np.int64)
         if not self.names and (options.relabel or options.shots or options.imbalance > 1):
             raise InputError("relabel, shots and imbalance need classes, not numeric targets.")
         self._by_class = np.argsort(self.classes)
         self.place, self.group = self._own_place(place), None
         if options.group is not None:
-            self.group = int(positions([options.group], supply.group_names, "group")[0])
+            self.group = int(positions([options.group], sampler.group_names, "group")[0])
         try:
-            self.look = Look(options.transform, options.drift, supply.input_shape, seed)
+            self.look = Look(options.transform, options.drift, sampler.input_shape, seed)
         except InputError as error:
             raise InputError(f"transform: {error}") from None
         # Equal for contexts that nothing in the inputs tells apart.
-        self.appearance = (self.look.signature, self.place if supply.endless else None, self.group)
+        self.appearance = (self.look.signature, self.place if sampler.endless else None, self.group)
 
         self.labels = np.arange(len(self.classes))
         if isinstance(options.relabel, dict):
@@ -45,7 +45,7 @@ class Context:
         shares[positions(options.weights, self.names, "weights")] *= [*options.weights.values()]
         self._shares = shares / shares.sum()
         self.pool, self._pool_classes = self._training_pool()
-        self.endless = supply.endless and not (options.samples or options.shots)
+        self.endless = sampler.endless and not (options.samples or options.shots)
 
     @cached_property
     def present(self) -> Array:
@@ -63,7 +63,7 @@ class Context:
     @cached_property
     def kept(self) -> tuple[Array, Array] | None:
         """A generator's samples for a context that has only so many, and so shows them again."""
-        if self.endless or not self.supply.endless:
+        if self.endless or not self.sampler.endless:
             return None
         return self._fetch(self.pool, "train", keyed(self.seed, "kept", self.number))
 
@@ -81,10 +81,10 @@ class Context:
     def held_out(self, split: Split, limit: int | None, drawn: int) -> tuple[Array, Array]:
         """Up to `limit` samples, in the classes' own proportions. A generator makes `drawn`."""
         rng = keyed(self.seed, split, self.place)
-        if self.supply.endless:
+        if self.sampler.endless:
             items = np.resize(np.sort(self.classes), max(drawn, len(self.classes)))[:limit]
         else:
-            items, classes = self.supply.items(self.classes, self.group, split)
+            items, classes = self.sampler.items(self.classes, self.group, split)
             if limit is not None and limit < len(items):
                 order = rng.permutation(len(items))
                 share = (occurrence(classes[order]) + 0.5) / np.bincount(classes)[classes[order]]
@@ -93,10 +93,10 @@ class Context:
 
     def _own_place(self, default: int) -> int:
         place = self.options.place
-        if place is not None and not self.supply.endless:
+        if place is not None and not self.sampler.endless:
             raise InputError("place: only a generated source, such as creatures, has places.")
         if isinstance(place, str):
-            return int(positions([place], self.supply.place_names, "place")[0])
+            return int(positions([place], self.sampler.place_names, "place")[0])
         return default if place is None else place
 
     def _slots(self, classes: Array) -> Array:
@@ -104,7 +104,7 @@ class Context:
         return self._by_class[np.searchsorted(self.classes, classes, sorter=self._by_class)]
 
     def _fetch(self, items: Array, split: Split, rng: Rng) -> tuple[Array, Array]:
-        return self.supply.fetch(items, np.full(len(items), self.place), split, rng)
+        return self.sampler.fetch(items, np.full(len(items), self.place), split, rng)
 
     def _show(self, x: Array, targets: Array, rng: Rng) -> tuple[Array, Array]:
         return self.look(x, rng.random(len(x)), rng), self.label(targets)
@@ -114,13 +114,13 @@ class Context:
         samples, shots = self.options.samples, self.options.shots
         if samples and shots:
             raise InputError("give `samples` or `shots`, not both.")
-        items, classes = self.supply.items(self.classes, self.group, "train")
+        items, classes = self.sampler.items(self.classes, self.group, "train")
         relative = self._shares / self._shares.max()
-        if self.supply.endless:
+        if self.sampler.endless:
             if not (samples or shots):
                 return items, classes
             sizes = np.ceil(relative * shots if shots else self._shares * samples).astype(int)
-            check_kept(int(sizes.sum()), self.supply)
+            check_kept(int(sizes.sum()), self.sampler)
             items = classes = np.repeat(self.classes, sizes)
         if not len(items):
             raise InputError("it is empty: no training sample has its classes and group.")
@@ -132,7 +132,7 @@ class Context:
         order = rng.permutation(len(items))
         slots = self._slots(classes[order])
         sizes = np.bincount(slots, minlength=len(self.classes))
-        if not self.supply.endless and (shots or relative.min() < 1):
+        if not self.sampler.endless and (shots or relative.min() < 1):
             most = shots or (sizes / relative)[sizes > 0].min()
             quota = np.maximum(np.rint(relative * most), 1)
             if shots and (short := np.flatnonzero(sizes < quota)).size:
@@ -145,8 +145,8 @@ class Context:
         return items[chosen], classes[chosen]
 
 
-def check_kept(samples: int, supply: Supply) -> None:
-    if (size := 4 * samples * prod(supply.input_shape)) > MAX_KEPT_BYTES:
+def check_kept(samples: int, sampler: Sampler) -> None:
+    if (size := 4 * samples * prod(sampler.input_shape)) > MAX_KEPT_BYTES:
         raise InputError(
             f"keeping {samples:,} generated samples takes {size / 1e9:.1f} GB, and the limit is "
             f"{MAX_KEPT_BYTES / 1e9:.0f} GB. Lower `samples` or `shots`, or leave them out."

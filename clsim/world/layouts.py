@@ -12,7 +12,7 @@ from clsim.errors import InputError
 from clsim.recipes.validation import Options
 from clsim.world.forms import expecting
 from clsim.world.randomness import Rng, keyed
-from clsim.world.supply import Supply, Turned
+from clsim.world.sampler import Sampler, Turned
 from clsim.world.transforms import Amount, Amounts, Transform
 
 MAX_CONTEXTS = 1000
@@ -60,7 +60,7 @@ class ContextOptions(Common):
 class Layout:
     """The contexts of one seed."""
 
-    supply: Supply
+    sampler: Sampler
     contexts: dict[str, ContextOptions]
     unseen: Callable[[int], ContextOptions | None] = lambda k: None
     spare_labels: int = 0  # the most classes that an unseen context brings
@@ -71,7 +71,7 @@ class Layout:
 class ShortForm(Common):
     relabel: Literal["shuffle"] | None = None
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
         raise NotImplementedError
 
     def _context(self, turn: Mapping[str, float] | None = None, **own: Any) -> ContextOptions:
@@ -79,33 +79,33 @@ class ShortForm(Common):
         common["transform"] = self.transform.model_copy(update=turn)
         return ContextOptions(**common | own)
 
-    def _classes(self, supply: Supply) -> tuple[str, ...]:
+    def _classes(self, sampler: Sampler) -> tuple[str, ...]:
         """The classes to deal out."""
         try:
-            supply.find(self.classes or ())
+            sampler.find(self.classes or ())
         except InputError as error:
             raise InputError(f"contexts.{error}") from None
-        return self.classes or supply.class_names
+        return self.classes or sampler.class_names
 
 
 class Split(ShortForm):
     split: Count
     shuffle: bool = False
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
-        names = _enough(self._classes(supply), self.split, "split")
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
+        names = _enough(self._classes(sampler), self.split, "split")
         if self.shuffle:
             names = _pick(names, len(names), keyed(seed, "classes"))
         parts = np.array_split(np.array(names, object), self.split)
-        return Layout(supply, _numbered([self._context(classes=tuple(part)) for part in parts]))
+        return Layout(sampler, _numbered([self._context(classes=tuple(part)) for part in parts]))
 
 
 class Permute(ShortForm):
     permute: Count
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
         turns = [{"permute": i + 1} for i in range(self.permute)]
-        return Layout(supply, _numbered([self._context(turn) for turn in turns]))
+        return Layout(sampler, _numbered([self._context(turn) for turn in turns]))
 
 
 class Rotate(ShortForm):
@@ -113,7 +113,7 @@ class Rotate(ShortForm):
     between: tuple[Amount, Amount] = (0, 180)
     spread: bool = False  # one angle from each equal part of the range, in rising order
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
         if isinstance(self.rotate, int):
             along = keyed(seed, "angles").random(self.rotate)
             if self.spread:
@@ -121,23 +121,23 @@ class Rotate(ShortForm):
             angles = np.interp(along, (0, 1), self.between).tolist()
         else:
             angles = list(self.rotate)
-        return Layout(supply, _numbered([self._context({"rotate": angle}) for angle in angles]))
+        return Layout(sampler, _numbered([self._context({"rotate": angle}) for angle in angles]))
 
 
 class Relabel(ShortForm):
     relabel: Count  # type: ignore[assignment]
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
         context = self._context(relabel="shuffle")
-        return Layout(supply, _numbered([context] * self.relabel), lambda k: context)
+        return Layout(sampler, _numbered([context] * self.relabel), lambda k: context)
 
 
 class Places(ShortForm):
     places: Count
     ways: Positive | None = None  # classes drawn for each place; other places may share them
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
-        if not supply.endless:
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
+        if not sampler.endless:
             raise InputError("contexts.places: this needs a generated source, such as creatures.")
 
         if self.place is not None:
@@ -146,25 +146,25 @@ class Places(ShortForm):
         def place(i: int) -> ContextOptions:
             if self.ways is None:
                 return self._context(place=i)
-            names = _enough(self._classes(supply), self.ways, "ways")
+            names = _enough(self._classes(sampler), self.ways, "ways")
             return self._context(place=i, classes=_pick(names, self.ways, keyed(seed, "place", i)))
 
         contexts = {f"place-{i}": place(i) for i in range(self.places)}
-        if supply.class_names:
-            return Layout(supply, contexts, all_labels=self.ways is not None)
-        return Layout(supply, contexts, lambda k: place(self.places + k))
+        if sampler.class_names:
+            return Layout(sampler, contexts, all_labels=self.ways is not None)
+        return Layout(sampler, contexts, lambda k: place(self.places + k))
 
 
 class Column(ShortForm):
     column: str
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
-        if not 0 < len(supply.group_names) <= MAX_CONTEXTS:
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
+        if not 0 < len(sampler.group_names) <= MAX_CONTEXTS:
             raise InputError(
                 f"contexts.column: expected a table whose column {self.column!r} has 1 to "
-                f"{MAX_CONTEXTS} different values; found {len(supply.group_names)}."
+                f"{MAX_CONTEXTS} different values; found {len(sampler.group_names)}."
             )
-        return Layout(supply, {name: self._context(group=name) for name in supply.group_names})
+        return Layout(sampler, {name: self._context(group=name) for name in sampler.group_names})
 
 
 class Alphabets(ShortForm):
@@ -172,9 +172,9 @@ class Alphabets(ShortForm):
     ways: Positive | None = None  # the first so many characters, of the alphabets that have them
     shuffle: bool = False
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
         characters = defaultdict(list)
-        for name in self._classes(supply):
+        for name in self._classes(sampler):
             if "/" in name:
                 characters[name.partition("/")[0]].append(name)
         names = tuple(name for name in characters if len(characters[name]) >= (self.ways or 1))
@@ -185,7 +185,7 @@ class Alphabets(ShortForm):
         contexts = [self._context(classes=chosen) for chosen in classes]
         rest, spare = contexts[self.alphabets :], classes[self.alphabets :]
         return Layout(
-            supply,
+            sampler,
             dict(zip(names[: self.alphabets], contexts, strict=False)),
             lambda k: rest[k] if k < len(rest) else None,
             spare_labels=0 if self.shuffle else max(map(len, spare), default=0),
@@ -202,16 +202,16 @@ class Tasks(ShortForm):
     unseen: Annotated[int, Field(ge=0)] = 0  # classes kept for tasks that never enter the stream
     rotations: bool = False
 
-    def expand(self, supply: Supply, seed: int) -> Layout:
+    def expand(self, sampler: Sampler, seed: int) -> Layout:
         rng, copies = keyed(seed, "classes"), 4 if self.rotations else 1
         taught = -(-self.tasks * self.ways // copies)
-        available = supply.find(_enough(self._classes(supply), taught + self.unseen, "tasks"))
+        available = sampler.find(_enough(self._classes(sampler), taught + self.unseen, "tasks"))
         if 0 < self.unseen * copies < self.ways:
             raise InputError(f"contexts.unseen: too few classes for a {self.ways}-way task.")
         dealt = rng.permutation(available)[: taught + self.unseen]
         if self.rotations:
-            supply = Turned(supply)
-        names = [supply.class_names[i * copies + turn] for i in dealt for turn in range(copies)]
+            sampler = Turned(sampler)
+        names = [sampler.class_names[i * copies + turn] for i in dealt for turn in range(copies)]
         stream = _pick(names[: taught * copies], self.tasks * self.ways, rng)
         kept = names[taught * copies :]
 
@@ -221,7 +221,7 @@ class Tasks(ShortForm):
 
         tasks = [stream[i : i + self.ways] for i in range(0, len(stream), self.ways)]
         contexts = _numbered([self._context(classes=task) for task in tasks])
-        return Layout(supply, contexts, unseen, self.ways if kept else 0, names)
+        return Layout(sampler, contexts, unseen, self.ways if kept else 0, names)
 
 
 def _numbered(contexts: list[ContextOptions]) -> dict[str, ContextOptions]:

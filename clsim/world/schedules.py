@@ -9,7 +9,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from clsim.agent import Array
 from clsim.errors import InputError, suggest
 from clsim.recipes.validation import Options
-from clsim.world.cast import Cast
+from clsim.world.context_set import ContextSet
 from clsim.world.forms import expecting
 from clsim.world.layouts import Weight
 from clsim.world.randomness import Rng
@@ -46,11 +46,13 @@ class InSequence(Options):
             raise ValueError("give `epochs` or `steps`, not both; set the other to null.")
         return self
 
-    def timeline(self, cast: Cast, batch_size: int, rng: Rng) -> Timeline:
-        order = np.arange(len(cast.names))
+    def timeline(self, context_set: ContextSet, batch_size: int, rng: Rng) -> Timeline:
+        order = np.arange(len(context_set.names))
         if isinstance(self.order, tuple):
-            order = np.array([_number(name, cast.names, "order") for name in self.order])
-        epoch = np.array([ENDLESS_EPOCH if c.endless else len(c.pool) for c in cast.contexts])
+            order = np.array([_number(name, context_set.names, "order") for name in self.order])
+        epoch = np.array(
+            [ENDLESS_EPOCH if c.endless else len(c.pool) for c in context_set.contexts]
+        )
         samples = np.maximum(np.rint(epoch * (self.epochs or 1)), 1).astype(np.int64)
         if self.steps:
             samples[:] = self.steps * batch_size
@@ -73,9 +75,9 @@ class Walk(Options):
     opens: dict[Name, Step] = Field(default_factory=dict)
     explore: bool = False  # go to a neighbour not yet visited whenever there is one
 
-    def timeline(self, cast: Cast, batch_size: int, rng: Rng) -> Timeline:
+    def timeline(self, context_set: ContextSet, batch_size: int, rng: Rng) -> Timeline:
         check_length(self.steps // self.dwell, self.steps, batch_size)
-        names = cast.names
+        names = context_set.names
         here = 0 if self.start is None else _number(self.start, names, "start")
         weights, opens = self._weights(names), self._opening_steps(names, here)
         self._refuse_unreachable(names, here)
@@ -149,14 +151,16 @@ class Rows(Options):
 
     kind: Literal["rows"] = "rows"
 
-    def timeline(self, cast: Cast, batch_size: int, rng: Rng) -> Timeline:
-        if cast.supply.endless:
+    def timeline(self, context_set: ContextSet, batch_size: int, rng: Rng) -> Timeline:
+        if context_set.sampler.endless:
             raise InputError("schedule: a generated source has no rows; use sequence or walk.")
-        rows = np.concatenate([context.pool for context in cast.contexts])
-        owners = np.repeat(np.arange(len(cast.names)), [len(c.pool) for c in cast.contexts])
+        rows = np.concatenate([context.pool for context in context_set.contexts])
+        owners = np.repeat(
+            np.arange(len(context_set.names)), [len(c.pool) for c in context_set.contexts]
+        )
         order = np.argsort(rows, kind="stable")
         if (shared := np.flatnonzero(np.diff(rows[order]) == 0)).size:
-            first, second = (cast.names[i] for i in owners[order[shared[0] : shared[0] + 2]])
+            first, second = (context_set.names[i] for i in owners[order[shared[0] : shared[0] + 2]])
             raise InputError(
                 f"schedule: with kind `rows` a row has one context, but {first!r} and {second!r} "
                 "share rows. Use sequence or walk."

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from clsim.agent import Array
 from clsim.recipes.validation import Options
-from clsim.world.cast import Cast
+from clsim.world.context_set import ContextSet
 from clsim.world.contexts import Context
 from clsim.world.randomness import Rng, keyed
 from clsim.world.timeline import MAX_STEPS, Timeline, count_owners
@@ -46,19 +46,28 @@ class _Block(NamedTuple):
 
 class Stream:
     def __init__(
-        self, cast: Cast, timeline: Timeline, labels: Labels, seed: int, mixed: Timeline | None
+        self,
+        context_set: ContextSet,
+        timeline: Timeline,
+        labels: Labels,
+        seed: int,
+        mixed: Timeline | None,
     ) -> None:
-        self._cast, self._labels, self._seed = cast, labels, seed
+        self._context_set, self._labels, self._seed = context_set, labels, seed
         self._timeline = mixed or timeline
-        self._supply = cast.supply
-        self._lifetimes = count_owners(timeline.owners, len(cast.contexts))
-        samples = min(BLOCK_SAMPLES, BLOCK_VALUES // prod(self._supply.input_shape))
+        self._sampler = context_set.sampler
+        self._lifetimes = count_owners(timeline.owners, len(context_set.contexts))
+        samples = min(BLOCK_SAMPLES, BLOCK_VALUES // prod(self._sampler.input_shape))
         self._block_steps = max(1, samples // int(np.diff(timeline.starts).max()))
-        self._cursor, self._dealt = 0, np.zeros(len(cast.contexts), np.int64)
+        self._cursor, self._dealt = 0, np.zeros(len(context_set.contexts), np.int64)
         self._blocks: dict[int, _Block] = {}  # in order of last use
         self._passes: dict[Context, tuple[int, Array]] = {}  # each context's latest
         totals = (
-            zip(cast.contexts, count_owners(mixed.owners, len(cast.contexts)), strict=True)
+            zip(
+                context_set.contexts,
+                count_owners(mixed.owners, len(context_set.contexts)),
+                strict=True,
+            )
             if mixed
             else ()
         )
@@ -92,7 +101,9 @@ class Stream:
         starts = self._timeline.starts[first : first + self._block_steps + 1]
         owners = self._timeline.owners[starts[0] : starts[-1]].astype(np.int64)
         dealt, rng = self._dealt_before(int(starts[0])), keyed(self._seed, "block", number)
-        members = {self._cast.contexts[c]: np.flatnonzero(owners == c) for c in np.unique(owners)}
+        members = {
+            self._context_set.contexts[c]: np.flatnonzero(owners == c) for c in np.unique(owners)
+        }
 
         ranks, picks, places = np.empty((3, len(owners)), np.int64)
         fresh = np.ones(len(owners), bool)
@@ -150,12 +161,12 @@ class Stream:
     ) -> tuple[Array, Array]:
         """One request to the source for the whole block, however many contexts share it."""
         if all(context.kept is None for context in members):
-            return self._supply.fetch(picks, places, "train", rng)
-        x = np.empty((len(picks), *self._supply.input_shape), np.float32)
-        y = np.empty(len(picks), np.int64 if self._supply.class_names else np.float32)
+            return self._sampler.fetch(picks, places, "train", rng)
+        x = np.empty((len(picks), *self._sampler.input_shape), np.float32)
+        y = np.empty(len(picks), np.int64 if self._sampler.class_names else np.float32)
         for context, rows in members.items():
             if context.kept is None:
-                x[rows], y[rows] = self._supply.fetch(picks[rows], places[rows], "train", rng)
+                x[rows], y[rows] = self._sampler.fetch(picks[rows], places[rows], "train", rng)
             else:
                 x[rows], y[rows] = (part[picks[rows]] for part in context.kept)
         return x, y
@@ -164,14 +175,14 @@ class Stream:
         delivered, noise = rng.random(len(y)) >= self._labels.missing, self._labels.noise
         if not noise:
             return y, delivered
-        if not self._cast.class_names:
+        if not self._context_set.class_names:
             return y + noise * rng.standard_normal(len(y), np.float32), delivered
         told = y.copy()
         for context, rows in members.items():
             # A wrong label is one of the context's own, so noise foretells no class to come.
             known = np.unique(context.labels)
             if len(known) == 1:
-                known = np.arange(len(self._cast.class_names))
+                known = np.arange(len(self._context_set.class_names))
             wrong = rows[rng.random(len(rows)) < noise]
             shift = rng.integers(1, max(len(known), 2), len(wrong))
             told[wrong] = known[(np.searchsorted(known, y[wrong]) + shift) % len(known)]

@@ -9,14 +9,14 @@ import numpy as np
 from clsim.agent import Array, Problem
 from clsim.errors import InputError
 from clsim.world.base import BaseSet
-from clsim.world.cast import Cast
+from clsim.world.context_set import ContextSet
 from clsim.world.layouts import Layout, ShortForm
 from clsim.world.randomness import keyed
 from clsim.world.recipe import WorldRecipe
+from clsim.world.sampler import open_sampler
 from clsim.world.schedules import Walk
 from clsim.world.sources import content
 from clsim.world.stream import Batch, Stream
-from clsim.world.supply import open_supply
 from clsim.world.timeline import Visit, count_owners
 
 if TYPE_CHECKING:
@@ -44,15 +44,18 @@ class World:
         self.row_order = options.schedule.kind == "rows"
         try:
             layout = self._lay_out()
-            self._cast = Cast(layout, self.scenario, seed)
+            self._context_set = ContextSet(layout, self.scenario, seed)
             timeline = options.schedule.timeline(
-                self._cast, self.batch_size, keyed(seed, "schedule")
+                self._context_set, self.batch_size, keyed(seed, "schedule")
             )
-            self._supply, self._base = layout.supply, self._base_set(layout)
+            self._sampler, self._base = layout.sampler, self._base_set(layout)
             self._check(len(timeline.contexts))
         except InputError as error:
             raise InputError(f"{recipe.where}: {error}") from None
-        self.context_names, self.class_names = self._cast.names, self._cast.class_names
+        self.context_names, self.class_names = (
+            self._context_set.names,
+            self._context_set.class_names,
+        )
 
         self.contexts = timeline.contexts[: options.max_steps]
         self.visits = timeline.visits(len(self.contexts))
@@ -62,14 +65,14 @@ class World:
             self.contexts = shuffled.contexts
             self.visits = [Visit(int(self.contexts[0]), 0, len(self.contexts))]
         self.steps, self._timeline = len(self.contexts), shuffled or timeline
-        self._stream = Stream(self._cast, timeline, options.labels, seed, shuffled)
+        self._stream = Stream(self._context_set, timeline, options.labels, seed, shuffled)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return World, (self.recipe, self.seed, self.mixed, self.validation)
 
     def problem(self, device: str = "cpu", budget: int | None = None) -> Problem:
         return Problem(
-            input_shape=self._supply.input_shape,
+            input_shape=self._sampler.input_shape,
             n_classes=len(self.class_names),
             seed=self.seed,
             device=device,
@@ -77,8 +80,9 @@ class World:
             scenario=self.scenario,
             reveal=self.reveal,
             label_delay=self.label_delay,
-            unscaled=self._supply.unscaled,
+            unscaled=self._sampler.unscaled,
             budget=budget,
+            columns=self._sampler.columns,
         )
 
     @property
@@ -89,7 +93,7 @@ class World:
     @property
     def conflicting(self) -> bool:
         """Whether contexts give the same inputs different labels, so that probes need a cue."""
-        return self._cast.conflicting
+        return self._context_set.conflicting
 
     @cached_property
     def graph(self) -> "nx.Graph":
@@ -114,13 +118,13 @@ class World:
         """In a file replayed in its order, the row at which each step starts."""
         if not self.row_order or self.mixed:
             return None
-        items = np.sort(np.concatenate([context.pool for context in self._cast.contexts]))
-        return self._supply.row_numbers(items[self._timeline.starts[: self.steps]])
+        items = np.sort(np.concatenate([context.pool for context in self._context_set.contexts]))
+        return self._sampler.row_numbers(items[self._timeline.starts[: self.steps]])
 
     def classes(self, context: int) -> Array:
         """The labels that occur in a context."""
         return (
-            self._cast.contexts[context].present.copy()
+            self._context_set.contexts[context].present.copy()
             if self.class_names
             else np.empty(0, np.int64)
         )
@@ -148,17 +152,19 @@ class World:
         self, context: int, split: Literal["test", "validation"] = "test", limit: int | None = None
     ) -> tuple[Array, Array]:
         """Samples that the stream never shows, as this context would show and label them."""
-        if split == "validation" and not (self.validation or self._supply.endless):
+        if split == "validation" and not (self.validation or self._sampler.endless):
             raise ValueError("Only a World built with validation=True withholds validation data.")
-        return self._cast.contexts[context].held_out(split, limit, self._options.test_samples)
+        return self._context_set.contexts[context].held_out(
+            split, limit, self._options.test_samples
+        )
 
     def cue(self, context: int, n: int) -> tuple[Array, Array]:
         """Up to n training samples of a context; every prefix has the classes in balance."""
-        return self._cast.contexts[context].cue(n)
+        return self._context_set.contexts[context].cue(n)
 
     def unseen(self, k: int, limit: int | None = None) -> tuple[Array, Array, Array, Array] | None:
         """Cue inputs and labels, then held-out ones, of the k-th context never in the stream."""
-        if (context := self._cast.unseen(k)) is None:
+        if (context := self._context_set.unseen(k)) is None:
             return None
         split: Literal["test", "validation"] = "validation" if self.validation else "test"
         return *context.cue(UNSEEN_CUE), *context.held_out(split, limit, self._options.test_samples)
@@ -168,33 +174,33 @@ class World:
         return self._base.samples() if self._base else None
 
     def _lay_out(self) -> Layout:
-        supply = open_supply(self._options.source, self.seed, self.validation)
+        sampler = open_sampler(self._options.source, self.seed, self.validation)
         contexts = self._options.contexts
         if isinstance(contexts, ShortForm):
-            return contexts.expand(supply, self.seed)
-        return Layout(supply, contexts)
+            return contexts.expand(sampler, self.seed)
+        return Layout(sampler, contexts)
 
     def _base_set(self, layout: Layout) -> BaseSet | None:
         if (base := self._options.base) is None:
             return None
-        supply = layout.supply
-        taken = {*layout.reserved, *(name for c in self._cast.contexts for name in c.names)}
+        sampler = layout.sampler
+        taken = {*layout.reserved, *(name for c in self._context_set.contexts for name in c.names)}
         if base.source is not None and content(base.source) != content(self._options.source):
-            supply = open_supply(base.source, self.seed, False)
+            sampler = open_sampler(base.source, self.seed, False)
             # Two generators' species-7 may be one creature; two data sets' class 7 are not.
-            both = supply.endless and layout.supply.endless
+            both = sampler.endless and layout.sampler.endless
             taken = {name.partition("@")[0] for name in taken} if both else set()
-        return BaseSet(base, supply, taken, layout.supply.input_shape, self.seed)
+        return BaseSet(base, sampler, taken, layout.sampler.input_shape, self.seed)
 
     def _check(self, steps: int) -> None:
         labels = self._options.labels
-        if self._cast.class_names and labels.noise > 1:
+        if self._context_set.class_names and labels.noise > 1:
             raise InputError(f"labels.noise: expected a share from 0 to 1, not {labels.noise:g}.")
         if labels.delay >= steps:
             raise InputError(f"labels.delay: no label would arrive in the stream's {steps} steps.")
         split: Literal["test", "validation"] = "validation" if self.validation else "test"
-        for name, context in zip(self._cast.names, self._cast.contexts, strict=True):
-            if not len(self._supply.items(context.classes, context.group, split)[0]):
+        for name, context in zip(self._context_set.names, self._context_set.contexts, strict=True):
+            if not len(self._sampler.items(context.classes, context.group, split)[0]):
                 raise InputError(
                     f"contexts.{name}: it has no {split} samples. Give it more data, or merge it "
                     "with another context."

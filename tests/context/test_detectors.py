@@ -6,7 +6,8 @@ import pytest
 from context.streams import batch, changes, problem, visits
 
 from clsim.context.alarm import RiseTest
-from clsim.context.detector import DETECTORS, Boundary, Lesson
+from clsim.context.detector import Boundary, Lesson
+from clsim.learning.detectors import DETECTORS
 
 
 def follow(stream, kind="filter", loss=None):

@@ -7,7 +7,7 @@ from context.streams import accuracy, batch, changes, flagship, live, visits
 
 import clsim
 from clsim.errors import InputError
-from clsim.footprint import measure
+from clsim.system.footprint import measure
 
 
 def fresh(place, size=200):

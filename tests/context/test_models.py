@@ -3,10 +3,10 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from clsim.agent import Problem
-from clsim.context.class_means import ClassMeans
-from clsim.context.covariance import Covariance
-from clsim.context.features import FEATURES
-from clsim.context.patches import Patches
+from clsim.analytic.class_means import ClassMeans
+from clsim.analytic.covariance import Covariance
+from clsim.analytic.features import FEATURES
+from clsim.analytic.patches import Patches
 from clsim.errors import InputError
 
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from clsim.footprint import measure
+from clsim.system.footprint import measure
 
 
 def holding(memory_kind=None, **state):

@@ -11,8 +11,8 @@ from clsim.evaluation.metrics import (
     samples_to_remember,
 )
 from clsim.evaluation.probes import rank
-from clsim.evaluation.result import RunResult
 from clsim.evaluation.trace import recovery_curve, recovery_steps, switches
+from clsim.results.record import RunResult
 from clsim.world import Visit
 
 

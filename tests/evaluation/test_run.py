@@ -14,7 +14,7 @@ import clsim
 from clsim.errors import AgentError, InputError
 from clsim.evaluation import COLUMNS, RunResult
 from clsim.evaluation.metrics import intransigence
-from clsim.evaluation.result import ARRAYS, META
+from clsim.results.record import ARRAYS, META
 
 # ruff: noqa: NPY002 (these agents use the global generator on purpose)
 

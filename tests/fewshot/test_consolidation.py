@@ -9,8 +9,8 @@ from clsim.assembly import load_agent
 from clsim.errors import AgentError, InputError
 from clsim.evaluation import Evaluation, evaluate
 from clsim.evaluation.checks import check_agent
-from clsim.footprint import measure
 from clsim.learning.fewshot.gate import ActivityGate, gate
+from clsim.system.footprint import measure
 from clsim.world import load_world
 
 PLAIN = {"network.batch_norm": False}

@@ -40,7 +40,7 @@ def test_sampled_fisher_estimates_the_exact_one(criterion):
 
 @pytest.mark.parametrize("chunk", [1, 2])
 def test_fisher_does_not_depend_on_the_chunk(chunk, monkeypatch):
-    monkeypatch.setattr("clsim.learning.sensitivity.CHUNK", chunk)
+    monkeypatch.setattr("clsim.learning.fisher.CHUNK", chunk)
     method = EWC(linear_model([[0.0], [0.0]]), fisher="empirical")
     assert method.estimate(samples([[1], [1]], [0, 1])).tolist() == [0.25, 0.25]
 

@@ -6,7 +6,7 @@ from torch import nn
 from toys import blobs, build, visit
 
 from clsim import InputError
-from clsim.footprint import measure
+from clsim.system.footprint import measure
 
 SHAPE = (3, 16, 16)
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from toys import blobs, build, visit
 
-from clsim.footprint import measure
+from clsim.system.footprint import measure
 
 SHAPE = (2, 4, 4)
 MLP = {"kind": "mlp", "hidden": [16, 16]}

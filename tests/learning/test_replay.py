@@ -6,7 +6,6 @@ import torch
 from toys import blobs, build, linear_model, samples, visit
 
 from clsim import Problem
-from clsim.footprint import measure
 from clsim.learning.augmentation import augmented
 from clsim.learning.criteria import ABSENT, BinaryCrossEntropy, Criterion
 from clsim.learning.methods.distillation import FeatureDistillation, LwF
@@ -15,6 +14,7 @@ from clsim.learning.methods.generative import GenerativeReplay
 from clsim.learning.methods.icarl import herd
 from clsim.learning.methods.replay import ERACE, DERpp
 from clsim.learning.samples import BalancedReservoir, Reservoir
+from clsim.system.footprint import measure
 
 
 @pytest.mark.parametrize("batch", [1, 32])

@@ -10,9 +10,9 @@ import torch
 from clsim.agent import Problem
 from clsim.assembly import load_agent
 from clsim.errors import AgentError, InputError
-from clsim.footprint import measure
 from clsim.study.grid import expand
 from clsim.study.recipe import load_study
+from clsim.system.footprint import measure
 
 AGENTS = ["meta-bgd", "meta-cog", "meta-ella", "meta-cavia"]
 TABLE, IMAGES, CURVE = Problem((4,), 4), Problem((3, 4, 4), 4), Problem((4,), 0)

@@ -166,6 +166,6 @@ def test_set(key, more, value):
     ids=["store", "window", "network", "generator"],
 )
 def test_what_cannot_fit_is_refused_with_its_size(agent, monkeypatch):
-    monkeypatch.setattr("clsim.memory.available_memory", lambda: 10**7)
+    monkeypatch.setattr("clsim.system.resources.available_memory", lambda: 10**7)
     with pytest.raises(InputError, match=r"needs about [\d,.]+ GB"):
         clsim.load_agent(agent).build(clsim.Problem((3, 16, 16), 2))

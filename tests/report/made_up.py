@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from clsim.evaluation import RunResult, summary_row
-from clsim.study import layout, load
+from clsim.results import layout
+from clsim.results.folder import load
 
 HOSTILE = ["<b>bold</b>", "$x_1$ $\\bad{$", "a&b_%#|c", "[red]", "=1+1", "../x", "_\x1b[2J猫"]
 

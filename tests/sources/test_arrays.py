@@ -4,9 +4,9 @@ import shutil
 import numpy as np
 import pytest
 
-from clsim import memory
 from clsim.errors import InputError
 from clsim.recipes.validation import validate
+from clsim.system import resources as memory
 from clsim.world.data import DataOptions, fingerprint, load_dataset, provide, storage
 
 X, Y = np.arange(20.0).reshape(10, 2), np.arange(10) % 2

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from clsim import memory
 from clsim.errors import InputError
+from clsim.system import resources as memory
 from clsim.world.data import DataOptions, fingerprint, folder, loading
 
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from clsim import InputError
-from clsim.study import statistics
+from clsim.results import statistics
 
 
 def table(world="w", **agents):

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import clsim
-from clsim import InputError, files
+from clsim import InputError
+from clsim.system import files
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("results-*/"))
 

@@ -10,23 +10,24 @@ import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from clsim.agent import Array, Problem
-from clsim.context.detector import Boundary, Detector, DetectorPart, Event
+from clsim.context.detector import Boundary, Detector, Event
 from clsim.errors import InputError
-from clsim.footprint import measure
 from clsim.learning.agent import OptimizerPart, prepare_device
 from clsim.learning.budget import fit_to_budget
 from clsim.learning.criteria import Criterion
-from clsim.learning.fewshot.adapted import Adapted, Recall
+from clsim.learning.detectors import DetectorPart
 from clsim.learning.fewshot.cache import cached
 from clsim.learning.fewshot.gate import ActivityGate
 from clsim.learning.fewshot.learner import OutputStep, TaskLearner, TaskReplay
 from clsim.learning.fewshot.maml import MetaTraining, meta_train, untagged
+from clsim.learning.fewshot.recall import FineTuned, Recall
 from clsim.learning.method import MethodPart
 from clsim.learning.model import Model, seeded
 from clsim.learning.networks.network import BodyPart, Network
 from clsim.learning.optimizers import Fraction
 from clsim.recipes.code import Code
 from clsim.recipes.parts import Part
+from clsim.system.footprint import measure
 
 SampleCount = Annotated[int, Field(ge=0, le=1_000_000)]
 RANDOM_START = ("limit", "It got no base set to meta-train on, and starts from random weights.")
@@ -111,8 +112,8 @@ class FewShotAgent:
     def boundary(self) -> None:
         self._handle(self.detector.boundary())
 
-    def recall(self, x: Array, y: Array, context: Array | None = None) -> Adapted:
-        return Adapted(self.learner.slow, untagged(x, y), self.recalling)
+    def recall(self, x: Array, y: Array, context: Array | None = None) -> FineTuned:
+        return FineTuned(self.learner.slow, untagged(x, y), self.recalling)
 
     def activations(self, x: Array, context: Array | None = None) -> dict[str, Array]:
         return self.learner.model.activations(x, np.zeros(len(x), np.int64))

@@ -9,7 +9,7 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
-from clsim.files import atomic, data_folder
+from clsim.system.files import atomic, data_folder
 
 State = dict[str, Tensor]
 

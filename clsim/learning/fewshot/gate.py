@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
+from clsim.learning.fisher import mean_sensitivity
 from clsim.learning.methods.anchors import Anchor
 from clsim.learning.model import Model
 from clsim.learning.samples import Samples
-from clsim.learning.sensitivity import mean_sensitivity
 
 
 def gate(activity: Tensor, steepness: float) -> Tensor:

@@ -9,11 +9,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from clsim.learning.criteria import present
+from clsim.learning.fisher import mean_sensitivity
 from clsim.learning.method import Method, Step
 from clsim.learning.model import Model, Pass
 from clsim.learning.optimizers import Fraction
 from clsim.learning.samples import Samples
-from clsim.learning.sensitivity import mean_sensitivity
 
 Fisher = Literal["exact", "sampled", "empirical"]
 

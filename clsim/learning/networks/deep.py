@@ -6,9 +6,9 @@ from pydantic import Field
 from torch import nn
 
 from clsim.agent import Problem
+from clsim.backbones.pretrained import Backbone, load_pretrained
 from clsim.errors import InputError, suggest
 from clsim.learning.networks.trimming import trim_kernels
-from clsim.learning.pretrained import Adapted, load_pretrained
 
 Size = Annotated[int, Field(ge=8, le=1024)]
 
@@ -45,7 +45,7 @@ def torchvision_model(
     pretrained: bool = False,
     frozen: bool = False,
     size: Size | None = None,
-) -> Adapted:
+) -> Backbone:
     """Any of torchvision's classifiers, less its last layer. `size` rescales the inputs."""
     from torchvision import models
 
@@ -65,8 +65,8 @@ def torchvision_model(
         model.aux_logits, model.aux1, model.aux2, model.AuxLogits = False, None, None, None
     size = size or getattr(model, "image_size", None)
     if weights is None:
-        return Adapted(model, size=size, frozen=frozen)
-    return Adapted(model, weights.transforms().mean, weights.transforms().std, size, frozen)
+        return Backbone(model, size=size, frozen=frozen)
+    return Backbone(model, weights.transforms().mean, weights.transforms().std, size, frozen)
 
 
 def timm_model(

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from clsim.agent import Problem
 from clsim.errors import InputError
 from clsim.learning.networks.dense import Dense
-from clsim.memory import require_memory
+from clsim.system.resources import require_memory
 
 Width = Annotated[int, Field(ge=1, le=16_384)]
 Widths = Annotated[tuple[Width, ...], Field(max_length=64)]

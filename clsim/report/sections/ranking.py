@@ -13,7 +13,7 @@ from clsim.report.palette import MUTED, TEXT, Ink
 from clsim.report.plotting import Chart
 from clsim.report.standings import Standings
 from clsim.report.tables import Cell, Table, agent_cell, mean_cell
-from clsim.study import statistics
+from clsim.results import statistics
 
 Pairs = dict[tuple[str, str], Any]  # rows of `statistics.differences`, the worse agent first
 

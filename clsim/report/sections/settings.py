@@ -12,8 +12,8 @@ from clsim.report.palette import Ink
 from clsim.report.plotting import Chart
 from clsim.report.standings import Row, Standings, grouped
 from clsim.report.tables import Cell, Table
-from clsim.study.names import variant_name, written
-from clsim.study.statistics import interval
+from clsim.results.names import variant_name, written
+from clsim.results.statistics import interval
 
 _DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))
 

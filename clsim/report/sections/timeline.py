@@ -9,11 +9,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from clsim.agent import Array
-from clsim.evaluation.result import RunResult
 from clsim.report import plotting, wording
 from clsim.report.comparison import Comparison
 from clsim.report.palette import FAINT, MUTED, TEXT, context_colours
 from clsim.report.plotting import Chart
+from clsim.results.record import RunResult
 
 _COLUMNS = 2_000  # no strip is cut finer than a screen or a printer could show
 _POINTS = 350

@@ -1,6 +1,6 @@
 """Finite data sets: the named ones, and users' own folders, tables and arrays."""
 
-from clsim.files import data_folder
+from clsim.system.files import data_folder
 from clsim.world.data.dataset import Dataset
 from clsim.world.data.loading import fingerprint, load_dataset, provide
 from clsim.world.data.named import NAMED

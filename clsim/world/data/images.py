@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from clsim.errors import InputError
-from clsim.memory import require_memory
+from clsim.system.resources import require_memory
 
 LARGEST_KEPT = 128
 DEFAULT_SIZE = (64, 64)

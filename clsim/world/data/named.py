@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from clsim.errors import InputError
-from clsim.files import data_folder
+from clsim.system.files import data_folder
 from clsim.world.data.storage import Arrays, remembered, write_npz
 
 _TIMEOUT = 10  # seconds without an answer

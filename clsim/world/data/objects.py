@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clsim.errors import InputError
-from clsim.memory import require_memory
+from clsim.system.resources import require_memory
 from clsim.world.data.storage import MAPPABLE, Arrays
 
 

@@ -14,7 +14,7 @@ import duckdb
 import numpy as np
 
 from clsim.errors import InputError, suggest
-from clsim.memory import require_memory
+from clsim.system.resources import require_memory
 from clsim.world.data.options import DataOptions
 from clsim.world.data.storage import MAPPABLE
 

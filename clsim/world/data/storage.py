@@ -15,8 +15,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from clsim.errors import InputError
-from clsim.files import data_folder
-from clsim.memory import require_memory
+from clsim.system.files import data_folder
+from clsim.system.resources import require_memory
 
 Arrays = dict[str, np.ndarray]
 
@@ -55,9 +55,9 @@ def write_npz(path: Path, arrays: Mapping[str, Any]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def remembered(subject: object, version: object, compute: Callable[[], Arrays]) -> Arrays:
-    """`compute()`, kept on disk until the subject's next version. An unusable cache is no error."""
-    folder, stem = data_folder() / "cache", digest(subject)[:16]
+def remembered(harness: object, version: object, compute: Callable[[], Arrays]) -> Arrays:
+    """`compute()`, kept on disk until the harness's next version. An unusable cache is no error."""
+    folder, stem = data_folder() / "cache", digest(harness)[:16]
     path = folder / f"{stem}-{digest((_CACHE_FORMAT, version))[:16]}.npz"
     with suppress(OSError, InputError):
         return read_npz(path)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from clsim.errors import InputError
-from clsim.memory import require_memory
+from clsim.system.resources import require_memory
 from clsim.world.data.columns import Columns
 from clsim.world.data.dataset import Dataset
 from clsim.world.data.labels import Encoded, encode_labels, encode_text

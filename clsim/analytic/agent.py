@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from clsim.agent import Array, Problem
-from clsim.context.features import FeaturesPart
-from clsim.context.filter import MAX_CONTEXTS, PROOF, SHRINKAGE, ContextLimit
-from clsim.context.repertoire import Repertoire
-from clsim.context.tracker import Tracker
+from clsim.analytic.features import FeaturesPart
+from clsim.analytic.filter import MAX_CONTEXTS, PROOF, SHRINKAGE, ContextLimit
+from clsim.analytic.repertoire import Repertoire
+from clsim.analytic.tracker import Tracker
 from clsim.recipes.parts import Part
 
 

@@ -5,12 +5,12 @@ from collections import deque
 import numpy as np
 
 from clsim.agent import Array, Problem
-from clsim.context.blends import blend_evidence, unblend
-from clsim.context.budget import most_held
-from clsim.context.record import label_evidence
-from clsim.context.repertoire import Repertoire, Step, softmax
-from clsim.context.review import Review
-from clsim.context.trial import Trial
+from clsim.analytic.blends import blend_evidence, unblend
+from clsim.analytic.budget import most_held
+from clsim.analytic.record import label_evidence
+from clsim.analytic.repertoire import Repertoire, Step, softmax
+from clsim.analytic.review import Review
+from clsim.analytic.trial import Trial
 
 # Three ways of being somewhere new: the last context's labels hold not at all, in part, or fully.
 TRUST_LEFT = np.array([0.0, 0.6, 1.0])

@@ -3,9 +3,9 @@
 import numpy as np
 
 from clsim.agent import Array
-from clsim.context.record import label_evidence
-from clsim.context.regression import Regressions
-from clsim.context.repertoire import Repertoire, Step
+from clsim.analytic.record import label_evidence
+from clsim.analytic.regression import Regressions
+from clsim.analytic.repertoire import Repertoire, Step
 
 MERGE_AFTER = 300  # labels
 SPLIT_AFTER = 120

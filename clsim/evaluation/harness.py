@@ -15,7 +15,7 @@ from clsim.agent import Array, Problem
 from clsim.assembly import AgentRecipe
 from clsim.errors import AgentError, InputError
 from clsim.evaluation.randomness import seed_all, undisturbed
-from clsim.reach import copy_of, is_torch
+from clsim.system.object_graph import copy_of, is_torch
 
 NO_BELIEF = -1
 
@@ -24,7 +24,7 @@ class Uncopyable(Exception):
     """A measure needs a throwaway copy of the agent, and none can be made."""
 
 
-class Subject:
+class Harness:
     """An agent held to its contract. Whatever goes wrong inside it becomes an AgentError."""
 
     def __init__(self, agent: Any, problem: Problem):
@@ -37,7 +37,7 @@ class Subject:
         }
 
     @classmethod
-    def build(cls, recipe: AgentRecipe, problem: Problem) -> "Subject":
+    def build(cls, recipe: AgentRecipe, problem: Problem) -> "Harness":
         had_torch = "torch" in sys.modules
         seed_all(problem.seed)
         try:
@@ -124,7 +124,7 @@ class Subject:
                 "report; give anything else another name."
             ) from None
 
-    def copy(self) -> "Subject":
+    def copy(self) -> "Harness":
         twin = copy(self)
         try:
             # An agent that offers `recall` has thought about copies, and may define its own.
@@ -133,7 +133,7 @@ class Subject:
             raise Uncopyable(f"the agent cannot be copied ({_describe(error)})") from error
         return twin
 
-    def for_probing(self) -> "Subject":
+    def for_probing(self) -> "Harness":
         """A copy where one is called for and can be had, so that no probe leaves a trace."""
         try:
             return self if self.has("recall") else self.copy()
@@ -160,7 +160,7 @@ class Subject:
                 "scores. Keep its state on `self`, not on the class or module."
             )
 
-    def cued(self, x: Array, y: Array, context: Array | None = None) -> "Subject":
+    def cued(self, x: Array, y: Array, context: Array | None = None) -> "Harness":
         """A throwaway view of the agent that has taken in these labelled samples."""
         if not len(x):
             return self.for_probing()
@@ -168,7 +168,7 @@ class Subject:
             view = self.call("recall", x.copy(), y.copy(), context=context)
             if not callable(getattr(view, "predict", None)):
                 raise AgentError(f"recall returned {reprlib.repr(view)}, which has no predict.")
-            return Subject(view, self.problem)
+            return Harness(view, self.problem)
         twin = self.copy()
         for start in range(0, len(x), self.problem.batch_size):
             rows = slice(start, start + self.problem.batch_size)

@@ -7,14 +7,14 @@ from math import log
 import numpy as np
 
 from clsim.agent import Array, Problem
-from clsim.context import budget
-from clsim.context.class_means import ClassMeans
-from clsim.context.features import Features
-from clsim.context.looks import Looks
-from clsim.context.record import Record, label_evidence
-from clsim.context.regression import Regressions
+from clsim.analytic import budget
+from clsim.analytic.class_means import ClassMeans
+from clsim.analytic.features import Features
+from clsim.analytic.looks import Looks
+from clsim.analytic.record import Record, label_evidence
+from clsim.analytic.regression import Regressions
 from clsim.errors import InputError
-from clsim.footprint import measure
+from clsim.system.footprint import measure
 
 NOVELTY = 0.05  # the prior chance that a switch leads somewhere new
 MOST_FEATURES = 20_000  # their covariance takes 1.6 GB

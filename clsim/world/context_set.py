@@ -15,17 +15,19 @@ from clsim.world.randomness import keyed
 _UNSEEN = 2**20  # unseen contexts are numbered from here, clear of the stream's
 
 
-class Cast:
+class ContextSet:
     def __init__(self, layout: Layout, scenario: Scenario, seed: int) -> None:
         self._layout, self._seed, self._domain = layout, seed, scenario == "domain"
-        self.supply, self.names = layout.supply, tuple(layout.contexts)
+        self.sampler, self.names = layout.sampler, tuple(layout.contexts)
         self.contexts: list[Context] = []
         kept = 0
         for (name, options), place in zip(layout.contexts.items(), self._places(), strict=True):
             try:
-                self.contexts.append(Context(len(self.contexts), options, self.supply, seed, place))
-                if self.supply.endless and not self.contexts[-1].endless:
-                    check_kept(kept := kept + len(self.contexts[-1].pool), self.supply)
+                self.contexts.append(
+                    Context(len(self.contexts), options, self.sampler, seed, place)
+                )
+                if self.sampler.endless and not self.contexts[-1].endless:
+                    check_kept(kept := kept + len(self.contexts[-1].pool), self.sampler)
             except InputError as error:
                 raise InputError(f"contexts.{name}: {error}") from None
 
@@ -36,7 +38,7 @@ class Cast:
                 self._uses[_naming(context)] += 1
         self._used = np.unique(np.concatenate([context.classes for context in self.contexts]))
         if layout.all_labels:
-            self._used = np.arange(len(self.supply.class_names))
+            self._used = np.arange(len(self.sampler.class_names))
         self.class_names = self._class_names()
         for context in self.contexts:
             self._share_labels(context)
@@ -59,7 +61,7 @@ class Cast:
         if (options := self._layout.unseen(k)) is None:
             return None
         twins = (c.place for c in self.contexts if c.options == options)
-        context = Context(_UNSEEN + k, options, self.supply, self._seed, next(twins, _UNSEEN + k))
+        context = Context(_UNSEEN + k, options, self.sampler, self._seed, next(twins, _UNSEEN + k))
         if options.relabel == "shuffle":
             self._shuffle(context)
             if self._uses[_naming(context)]:
@@ -69,13 +71,13 @@ class Cast:
 
     def _places(self) -> list[int]:
         """Where each context is unless it says so: contexts of the same classes share a place."""
-        named, contexts = self.supply.place_names, self._layout.contexts
+        named, contexts = self.sampler.place_names, self._layout.contexts
         claimed = {options.place for options in contexts.values()}
         claimed |= {i for i, name in enumerate(named) if name in contexts or name in claimed}
         free = (place for place in count() if place not in claimed)
 
         def identity(name: str, options: ContextOptions) -> object:
-            return frozenset(options.classes or self.supply.class_names) or name
+            return frozenset(options.classes or self.sampler.class_names) or name
 
         places: dict[object, int] = {}
         for name, options in contexts.items():
@@ -103,11 +105,11 @@ class Cast:
             context.labels = context.labels + len(self._used)
 
     def _class_names(self) -> tuple[str, ...]:
-        if not self.supply.class_names:
+        if not self.sampler.class_names:
             return ()
         if not self._domain:
             spare = (f"unseen-{i}" for i in range(self._layout.spare_labels))
-            return (*(self.supply.class_names[i] for i in self._used), *spare)
+            return (*(self.sampler.class_names[i] for i in self._used), *spare)
         first = self.contexts[0]
         for name, context in zip(self.names, self.contexts, strict=True):
             if len(context.names) != len(first.names):

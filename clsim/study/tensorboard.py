@@ -4,10 +4,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from clsim import files
 from clsim.errors import InputError
-from clsim.evaluation.result import RunResult
+from clsim.results.record import RunResult
 from clsim.study.messages import Curve
+from clsim.system import files
 
 
 def require_tensorboard() -> None:

@@ -78,3 +78,8 @@ class Standardised:
 
     def _y(self, y: Array) -> Array:
         return self.targets(y) if self.targets else y
+
+
+def standardised(agent: Any, problem: Problem) -> Any:
+    """The agent, behind a scaler if the problem comes in its own units."""
+    return Standardised(agent, problem) if problem.unscaled else agent

@@ -5,7 +5,7 @@ from copy import deepcopy
 import numpy as np
 
 from clsim.agent import Array
-from clsim.context.rows import ContextRows
+from clsim.analytic.rows import ContextRows
 
 SIZE = 16  # so few that a context's covariance is known within a few batches
 ENOUGH = 2 * SIZE  # samples, before a context can say that inputs are not its own

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from clsim.agent import Array, Problem
+from clsim.analytic.features import FeaturesPart
+from clsim.analytic.repertoire import Repertoire
+from clsim.analytic.tracker import Settled, Tracker
 from clsim.context.detector import Boundary, Detector, Event, Lesson, Loss
-from clsim.context.features import FeaturesPart
-from clsim.context.repertoire import Repertoire
-from clsim.context.tracker import Settled, Tracker
 from clsim.recipes.parts import Part
 
 SHRINKAGE = 0.001

@@ -3,9 +3,9 @@
 from math import prod
 
 from clsim.agent import Problem
-from clsim.context.class_means import ClassMeans
-from clsim.context.looks import Looks
-from clsim.context.regression import Regressions
+from clsim.analytic.class_means import ClassMeans
+from clsim.analytic.looks import Looks
+from clsim.analytic.regression import Regressions
 
 MOST_HELD = 400  # samples that wait for their context to be settled
 HELD_SHARE = 0.15  # of a budget

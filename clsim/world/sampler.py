@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from clsim.agent import Array
+from clsim.agent import Array, Column
 from clsim.errors import InputError, suggest
 from clsim.recipes.parts import Part
 from clsim.world.data import DataOptions, Dataset, load_dataset
@@ -19,13 +19,14 @@ Split = Literal["train", "validation", "test"]
 VALIDATION_SHARE = 0.1
 
 
-class Supply(ABC):
+class Sampler(ABC):
     class_names: tuple[str, ...]  # in regression there are none, and every item is of class 0
     input_shape: tuple[int, ...]
     group_names: tuple[str, ...] = ()
     place_names: tuple[str, ...] = ()  # of a generator's first places
     endless = False  # an item is then a class, and each fetch draws it anew
     unscaled = False
+    columns: tuple[Column, ...] = ()
 
     def find(self, names: Sequence[str]) -> Array:
         """The classes that have these names."""
@@ -46,13 +47,13 @@ class Supply(ABC):
         """New arrays: float32 inputs, and their classes or numeric targets."""
 
 
-def open_supply(source: DataOptions | Part[Generator], seed: int, validation: bool) -> Supply:
+def open_sampler(source: DataOptions | Part[Generator], seed: int, validation: bool) -> Sampler:
     if isinstance(source, Part):
         return Generated(source(seed), source.kind)
     return Stored(load_dataset(source), validation)
 
 
-class Stored(Supply):
+class Stored(Sampler):
     """A finite data set, whose items are its rows."""
 
     def __init__(self, data: Dataset, validation: bool) -> None:
@@ -104,7 +105,7 @@ class Stored(Supply):
         return occurrence(strata[order])[np.argsort(order)] < quota
 
 
-class Generated(Supply):
+class Generated(Sampler):
     """A generator, built in or plugged in, with its answers checked."""
 
     endless = True
@@ -141,10 +142,10 @@ class Generated(Supply):
         return x, y
 
 
-class Turned(Supply):
+class Turned(Sampler):
     """Each class in four quarter turns, as four classes: 4·class + turn. Items go likewise."""
 
-    def __init__(self, upright: Supply) -> None:
+    def __init__(self, upright: Sampler) -> None:
         shape = upright.input_shape
         if len(shape) != 3 or shape[1] != shape[2]:
             raise InputError(f"contexts.rotations: this needs square images, not {shape}.")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clsim.evaluation.metrics import intransigence
-from clsim.evaluation.result import COLUMNS, RunResult
-from clsim.study import layout
+from clsim.results import layout
+from clsim.results.record import COLUMNS, RunResult
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,7 +94,7 @@ class Results:
 
     def means(self, metric: str = "online_accuracy") -> "pd.DataFrame":
         """Each agent's mean on each world, with its 95% interval over the seeds."""
-        from clsim.study import statistics
+        from clsim.results import statistics
 
         return statistics.means(self.table, metric)
 
@@ -102,7 +102,7 @@ class Results:
         self, metric: str = "online_accuracy", against: str | None = None
     ) -> "pd.DataFrame":
         """Paired differences between agents, corrected for multiple comparisons."""
-        from clsim.study import statistics
+        from clsim.results import statistics
 
         return statistics.differences(self.table, metric, against)
 

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import PositiveInt
 
 from clsim.agent import Array, Problem
-from clsim.context.budget import affordable_size
-from clsim.context.patches import Patches
+from clsim.analytic.budget import affordable_size
+from clsim.analytic.patches import Patches
 from clsim.errors import InputError
 from clsim.recipes.parts import Family, Part
 
@@ -64,7 +64,7 @@ class Pretrained:
     ):
         if not problem.images:
             raise InputError("features: pretrained needs images. Use random for a table.")
-        from clsim.learning.pretrained import load_pretrained
+        from clsim.backbones.pretrained import load_pretrained
 
         self.device = problem.device
         self.network = load_pretrained(name, path, side).to(self.device).eval()
@@ -97,12 +97,12 @@ def light(problem: Problem) -> Features:
 FEATURES = Family(
     "features",
     {
-        "rich": "clsim.context.features:rich",
-        "light": "clsim.context.features:light",
-        "patches": "clsim.context.patches:Patches",
-        "random": "clsim.context.features:RandomFeatures",
-        "pixels": "clsim.context.features:Pixels",
-        "pretrained": "clsim.context.features:Pretrained",
+        "rich": "clsim.analytic.features:rich",
+        "light": "clsim.analytic.features:light",
+        "patches": "clsim.analytic.patches:Patches",
+        "random": "clsim.analytic.features:RandomFeatures",
+        "pixels": "clsim.analytic.features:Pixels",
+        "pretrained": "clsim.analytic.features:Pretrained",
     },
 )
 FeaturesPart = Annotated[Part[Features], FEATURES]

@@ -9,7 +9,7 @@ import numpy as np
 
 from clsim.agent import Agent, Array, Problem
 from clsim.errors import InputError
-from clsim.scaling import Standardised
+from clsim.wrappers.scaling import standardised
 
 
 def is_estimator(value: object) -> bool:
@@ -48,7 +48,7 @@ class Adapter:
                 parameters[name] = problem.seed
         kind = _River if hasattr(self.estimator, "learn_one") else _ScikitLearn
         agent = kind(problem, self.estimator, deepcopy(parameters))
-        return Standardised(agent, problem) if standardise and problem.unscaled else agent
+        return standardised(agent, problem) if standardise else agent
 
     def _parameters(self) -> dict[str, Any]:
         """Each with its value in the estimator, or its default in the class."""

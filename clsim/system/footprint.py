@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clsim.reach import MEMORY_KINDS, Opaque, is_torch, is_torch_type, reachable
+from clsim.system.object_graph import MEMORY_KINDS, Opaque, is_torch, is_torch_type, reachable
 
 NUMBER_BYTES = 8
 NAME_LENGTH = 64  # shorter strings are names, not state

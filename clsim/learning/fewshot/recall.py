@@ -25,7 +25,7 @@ class Recall(Options):
     lr: PositiveFloat = 0.005
 
 
-class Adapted:
+class FineTuned:
     """A throwaway classifier of one cue's classes: a copy of the network after MAML's inner loop.
 
     MAML's usual test normalises the queries by their own statistics, which lets them inform each

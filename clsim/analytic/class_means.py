@@ -5,8 +5,8 @@ from copy import deepcopy
 import numpy as np
 
 from clsim.agent import Array
-from clsim.context.covariance import Covariance
-from clsim.context.rows import ContextRows
+from clsim.analytic.covariance import Covariance
+from clsim.analytic.rows import ContextRows
 
 ABSENT = -1e30  # the score of a cell that holds no class
 REWEIGH_GROWTH = 1.2  # a context's weights are solved again when a class has grown this much

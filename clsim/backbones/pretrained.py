@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from clsim.errors import InputError
 
 
-class Adapted(nn.Module):
+class Backbone(nn.Module):
     """A published image network made to take any images in 0..1: grey ones too, and any size.
 
     A frozen one stays in evaluation mode, so that its batch norm does not drift either.
@@ -71,4 +71,4 @@ def load_pretrained(
     size = size or (
         settings["input_size"][-1] if model.pretrained_cfg.get("fixed_input_size") else None
     )
-    return Adapted(model, settings["mean"], settings["std"], size, frozen)
+    return Backbone(model, settings["mean"], settings["std"], size, frozen)

@@ -5,7 +5,7 @@ from copy import deepcopy
 import numpy as np
 
 from clsim.agent import Array
-from clsim.context.rows import ContextRows
+from clsim.analytic.rows import ContextRows
 
 REFIT_GROWTH = 1.05  # a context is solved again when its samples have grown this much
 NOISE_MEMORY = 100  # samples over which the size of the errors is averaged

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clsim.agent import Array
-from clsim.context.repertoire import Repertoire, Step
+from clsim.analytic.repertoire import Repertoire, Step
 
 PROPORTIONS = np.array([0.2, 0.5, 0.8])[:, None, None]
 

@@ -1,0 +1,1 @@
+"""How, without gradients: fixed features, closed-form learners, `slda` and `what-how`."""

@@ -1,0 +1,1 @@
+"""Pretrained networks, as bodies to train and as frozen features."""

@@ -1,0 +1,1 @@
+"""What clsim asks of the machine: files, memory and cores, and the size of an object."""

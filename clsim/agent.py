@@ -10,7 +10,7 @@ Scenario = Literal["class", "domain", "task"]
 Reveal = Literal["nothing", "boundaries", "context"]
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     """One of a table's own columns. A number fills one input, and text one for each category."""
 
     name: str
@@ -32,7 +32,7 @@ class Problem:
     label_delay: int = 0  # steps from an input to its label
     unscaled: bool = False  # inputs and targets come in the user's own units, as a table's do
     budget: int | None = None  # bytes of state that the agent may hold
-    columns: tuple[Column, ...] = ()  # of a table, in the order of its inputs
+    columns: tuple[TableColumn, ...] = ()  # of a table, in the order of its inputs
 
     @property
     def regression(self) -> bool:
@@ -78,3 +78,12 @@ class Agent(Protocol):
 
     def learn(self, x: Array, y: Array) -> None:
         """Take the labels that have arrived (int64; float32 in regression) with their inputs."""
+
+
+def teach(agent: Any, x: Array, y: Array, batch_size: int, context: Array | None = None) -> None:
+    """Show labelled samples batch by batch, as a stream would."""
+    for start in range(0, len(x), batch_size):
+        rows = slice(start, start + batch_size)
+        told = None if context is None else context[rows]
+        agent.see(x[rows], told)
+        agent.learn(x[rows], y[rows], told)

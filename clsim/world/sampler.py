@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from clsim.agent import Array, Column
+from clsim.agent import Array, TableColumn
 from clsim.errors import InputError, suggest
 from clsim.recipes.parts import Part
 from clsim.world.data import DataOptions, Dataset, load_dataset
@@ -26,7 +26,7 @@ class Sampler(ABC):
     place_names: tuple[str, ...] = ()  # of a generator's first places
     endless = False  # an item is then a class, and each fetch draws it anew
     unscaled = False
-    columns: tuple[Column, ...] = ()
+    columns: tuple[TableColumn, ...] = ()
 
     def find(self, names: Sequence[str]) -> Array:
         """The classes that have these names."""

@@ -60,7 +60,7 @@ def _inputs(x: np.ndarray, key: str) -> np.ndarray:
         x = _numbers(x, key)
     _require_finite(x, key)
     if x.ndim <= 2:
-        return _context_set(x.reshape(len(x), -1), np.float32)
+        return _cast(x.reshape(len(x), -1), np.float32)
     if x.ndim == 3:
         x = x[:, None]
     elif x.shape[3] in _CHANNELS and x.shape[1] not in _CHANNELS:
@@ -74,7 +74,7 @@ def _inputs(x: np.ndarray, key: str) -> np.ndarray:
             f"{key} holds images with values from {low:g} to {high:g}. Give integers in 0..255 or "
             "floats in 0..1 (without Normalize), or flatten samples that are not images to N×F."
         )
-    return _context_set(x, np.uint8 if whole else np.float32)
+    return _cast(x, np.uint8 if whole else np.float32)
 
 
 def _numbers(x: np.ndarray, key: str) -> np.ndarray:
@@ -88,7 +88,7 @@ def _numbers(x: np.ndarray, key: str) -> np.ndarray:
         ) from None
 
 
-def _context_set(x: np.ndarray, dtype: type[np.generic]) -> np.ndarray:
+def _cast(x: np.ndarray, dtype: type[np.generic]) -> np.ndarray:
     if x.dtype != dtype:
         require_memory(x.size * np.dtype(dtype).itemsize, MAPPABLE)
     return x.astype(dtype, copy=False)

@@ -85,7 +85,7 @@ class Columns:
             cell = f"if(regexp_full_match(cell, '{grouped}'), {digits}, cell)"
         if mark == ",":
             cell = f"replace(replace({cell}, '.', '?'), ',', '.')"
-        number = f"if(contains(cell, '_'), null, try_context_set({cell} as double))"  # 1_2 is no 12
+        number = f"if(contains(cell, '_'), null, try_cast({cell} as double))"  # 1_2 is no 12
         return self._sheet.select(column, f"coalesce({number}, 'nan'::double)")
 
     def _is_text(self, column: str) -> bool:

@@ -55,9 +55,9 @@ def write_npz(path: Path, arrays: Mapping[str, Any]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def remembered(harness: object, version: object, compute: Callable[[], Arrays]) -> Arrays:
-    """`compute()`, kept on disk until the harness's next version. An unusable cache is no error."""
-    folder, stem = data_folder() / "cache", digest(harness)[:16]
+def remembered(subject: object, version: object, compute: Callable[[], Arrays]) -> Arrays:
+    """`compute()`, kept on disk until the subject's next version. An unusable cache is no error."""
+    folder, stem = data_folder() / "cache", digest(subject)[:16]
     path = folder / f"{stem}-{digest((_CACHE_FORMAT, version))[:16]}.npz"
     with suppress(OSError, InputError):
         return read_npz(path)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from clsim.world.env import OneSample, WorldEnv
+    from clsim.world.episode import Episode
     from clsim.world.recipe import WorldRecipe, load_world
     from clsim.world.registration import register_envs
     from clsim.world.stream import Batch
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Batch",
+    "Episode",
     "OneSample",
     "Visit",
     "World",
@@ -24,6 +26,7 @@ __all__ = [
 
 _HOMES = {
     "Batch": "stream",
+    "Episode": "episode",
     "OneSample": "env",
     "Visit": "timeline",
     "World": "world",

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from clsim.agent import Array
 from clsim.errors import InputError
 from clsim.recipes.loading import Spec
+from clsim.world.episode import Episode, Feedback
 from clsim.world.pictures import sheet
 from clsim.world.recipe import WorldRecipe, load_world
 from clsim.world.world import World
@@ -52,7 +53,7 @@ class WorldEnv(gymnasium.Env[Array, Array]):
             self.action_space = spaces.Box(-_LARGEST, _LARGEST, (self._size, 1))
         else:
             self.action_space = spaces.MultiDiscrete([problem.n_classes] * self._size)
-        self._step = self.world.steps  # over, until it is reset
+        self._episode: Episode | None = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         """Start the stream that `clsim run` gives this seed, or with no seed a new one."""
@@ -60,56 +61,59 @@ class WorldEnv(gymnasium.Env[Array, Array]):
         if seed is None:
             seed = int(self.np_random.integers(2**32))
         self.world = World(self.world.recipe, seed)
-        self._stops = {visit.stop for visit in self.world.visits}
-        self._step, self._batch = 0, self.world.emit(0)
-        return self._padded(self._batch.x).copy(), self._info()
+        self._episode = Episode(self.world)
+        return self._padded(self._episode.batch.x), self._info(self._episode, None)
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, Info]:
-        if self._step == self.world.steps:
+        episode = self._episode
+        if episode is None or episode.over:
             raise gymnasium.error.ResetNeeded("The stream is not running: call reset().")
         answers = np.asarray(action).reshape(-1)
         if len(answers) != self._size:
             raise InputError(f"An action is {self._size} answers, not shape {np.shape(action)}.")
-        truth = self._batch.y
+        truth = episode.batch.y
         reward = float(self.score(answers[: len(truth)], truth).sum()) / len(truth)
-        self._step += 1
-        ended = self._step == self.world.steps
-        if not ended:
-            self._batch = self.world.emit(self._step)
-        return self._padded(self._batch.x).copy(), reward, ended, False, self._info()
+        info = self._info(episode, episode.advance())
+        truncated = episode.over and self.world.truncated
+        terminated = episode.over and not truncated
+        return self._padded(episode.batch.x), reward, terminated, truncated, info
 
     def render(self) -> Any:
-        return sheet(self._padded(self._batch.x)) if self.render_mode else None
+        if not (self.render_mode and self._episode):
+            return None
+        return sheet(self._padded(self._episode.batch.x))
 
     @property
     def truth(self) -> Array:
         """The true labels of the last observation: for wrappers that score, not for agents."""
-        return self._batch.y
+        if self._episode is None:
+            raise gymnasium.error.ResetNeeded("The stream is not running: call reset().")
+        return self._episode.batch.y
 
     def score(self, answers: Array, truth: Array) -> Array:
         return -np.square(answers - truth, dtype=float) if self._regression else answers == truth
 
     def _padded(self, rows: Array) -> Array:
-        return rows if len(rows) == self._size else rows[np.arange(self._size) % len(rows)]
+        """A copy, with the rows repeated to fill a batch."""
+        return rows.copy() if len(rows) == self._size else rows[np.arange(self._size) % len(rows)]
 
-    def _info(self) -> Info:
-        labelled, contexts = np.zeros(self._size, bool), np.full(self._size, NO_LABEL)
-        labels = np.full(self._size, 0 if self._regression else NO_LABEL, self._batch.y.dtype)
-        if self._step and (due := self.world.feed(self._step - 1)):
-            batch, delivered = due
-            inputs, contexts = self._padded(batch.x), self._padded(batch.contexts)
-            labelled[: len(delivered)] = delivered
-            labels[labelled] = batch.y[delivered]
+    def _info(self, episode: Episode, feedback: Feedback | None) -> Info:
+        labelled, contexts = np.zeros(self._size, bool), None
+        labels = np.full(self._size, 0 if self._regression else NO_LABEL, episode.batch.y.dtype)
+        if feedback and len(feedback.x):
+            inputs, contexts = self._padded(feedback.x), feedback.context
+            labelled[: len(feedback.x)] = feedback.labelled
+            labels[labelled] = feedback.y
         else:
             inputs = np.zeros(self._shape, np.float32)
         info: Info = {"inputs": inputs, "labels": labels, "labelled": labelled}
         if self.world.reveal != "nothing":
-            info["boundary"] = self._step in self._stops
-        if self.world.reveal == "context":
-            info |= {
-                "context": self._padded(self._batch.contexts).copy(),
-                "label_context": contexts,
-            }
+            info["boundary"] = bool(feedback and feedback.boundary)
+        if episode.context is not None:
+            info["context"] = self._padded(episode.context)
+            info["label_context"] = self._padded(
+                np.array([NO_LABEL]) if contexts is None else contexts
+            )
         return info
 
 

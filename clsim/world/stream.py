@@ -20,6 +20,7 @@ from clsim.world.timeline import MAX_STEPS, Timeline, count_owners
 KEPT_BLOCKS = 3  # the present, and where delayed labels are
 BLOCK_SAMPLES = 512
 BLOCK_VALUES = 2**20  # fewer samples to a block when they are large
+_NO_ROWS = slice(0)
 
 
 class Batch(NamedTuple):
@@ -55,7 +56,7 @@ class Stream:
     ) -> None:
         self._context_set, self._labels, self._seed = context_set, labels, seed
         self._timeline = mixed or timeline
-        self._sampler = context_set.sampler
+        self._sampler, self.steps = context_set.sampler, len(self._timeline.contexts)
         self._lifetimes = count_owners(timeline.owners, len(context_set.contexts))
         samples = min(BLOCK_SAMPLES, BLOCK_VALUES // prod(self._sampler.input_shape))
         self._block_steps = max(1, samples // int(np.diff(timeline.starts).max()))
@@ -73,20 +74,26 @@ class Stream:
         )
         self._shuffled = {context: self._shuffle(context, total) for context, total in totals}
 
-    def emit(self, step: int) -> Batch:
+    def batch(self, step: int) -> Batch:
+        """The step's samples with their true labels, as read-only views."""
         block, rows = self._locate(step)
         x, y, contexts, fresh = block.truth
-        # Copies: a view would let its holder change the block, or read the future from it.
-        return Batch(x[rows].copy(), y[rows].copy(), contexts[rows].copy(), fresh[rows].copy())
+        return Batch(x[rows], y[rows], contexts[rows], fresh[rows])
 
-    def feed(self, step: int) -> tuple[Batch, Array]:
-        """The step's samples with the feed's labels, and which of them it delivers."""
-        block, rows = self._locate(step)
-        x, _, contexts, fresh = block.truth
-        told = Batch(
-            x[rows].copy(), block.told[rows].copy(), contexts[rows].copy(), fresh[rows].copy()
+    def due(self, step: int) -> tuple[Array, Array, Array, Array, Array]:
+        """The batch whose labels fall due as this step ends, and which of them arrive.
+
+        Its `y` holds only the labels that arrive, as the feed gives them.
+        """
+        delay = self._labels.delay
+        block, rows = (
+            self._locate(step - delay) if step >= delay else (self._locate(0)[0], _NO_ROWS)
         )
-        return told, block.delivered[rows]
+        x, _, contexts, fresh = block.truth
+        y, delivered = block.told[rows], block.delivered[rows]
+        if self._labels.missing:
+            y = y[delivered]
+        return x[rows], y, contexts[rows], fresh[rows], delivered
 
     def _locate(self, step: int) -> tuple[_Block, slice]:
         number, within = divmod(step, self._block_steps)
@@ -120,6 +127,8 @@ class Stream:
                 progress = ranks[rows] / max(self._lifetimes[context.number] - 1, 1)
                 x[rows] = context.look(x[rows], progress, rng)
         told, delivered = self._corrupt(y, members, keyed(self._seed, "labels", number))
+        for part in (x, y, owners, fresh, told, delivered):
+            part.flags.writeable = False
         return _Block((starts - starts[0]).tolist(), Batch(x, y, owners, fresh), told, delivered)
 
     def _dealt_before(self, sample: int) -> Array:

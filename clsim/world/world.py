@@ -42,6 +42,7 @@ class World:
         self.scenario, self.reveal = options.scenario, options.reveal
         self.label_delay, self.batch_size = options.labels.delay, options.batch_size
         self.row_order = options.schedule.kind == "rows"
+        self._split: Literal["test", "validation"] = "validation" if validation else "test"
         try:
             layout = self._lay_out()
             self._context_set = ContextSet(layout, self.scenario, seed)
@@ -49,6 +50,7 @@ class World:
                 self._context_set, self.batch_size, keyed(seed, "schedule")
             )
             self._sampler, self._base = layout.sampler, self._base_set(layout)
+            self.has_held_out = bool(self.held_out_sizes.any())
             self._check(len(timeline.contexts))
         except InputError as error:
             raise InputError(f"{recipe.where}: {error}") from None
@@ -58,6 +60,7 @@ class World:
         )
 
         self.contexts = timeline.contexts[: options.max_steps]
+        self.truncated = len(self.contexts) < len(timeline.contexts)  # by `max_steps`
         self.visits = timeline.visits(len(self.contexts))
         shuffled = None
         if mixed:
@@ -65,7 +68,8 @@ class World:
             self.contexts = shuffled.contexts
             self.visits = [Visit(int(self.contexts[0]), 0, len(self.contexts))]
         self.steps, self._timeline = len(self.contexts), shuffled or timeline
-        self._stream = Stream(self._context_set, timeline, options.labels, seed, shuffled)
+        self.visit_ends = frozenset(visit.stop for visit in self.visits)
+        self.stream = Stream(self._context_set, timeline, options.labels, seed, shuffled)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return World, (self.recipe, self.seed, self.mixed, self.validation)
@@ -91,9 +95,20 @@ class World:
         return self.row_order and len(self.context_names) == 1
 
     @property
+    def reading(self) -> str | None:
+        """The line that says what was read from the user's data, if anything was."""
+        return getattr(self._sampler, "reading", None)
+
+    @property
     def conflicting(self) -> bool:
         """Whether contexts give the same inputs different labels, so that probes need a cue."""
         return self._context_set.conflicting
+
+    @cached_property
+    def held_out_sizes(self) -> Array:
+        """Each context's weight in a pooled score: its held-out samples (a generator's classes)."""
+        items, contexts = self._sampler.items, self._context_set.contexts
+        return np.array([len(items(c.classes, c.group, self._split)[0]) for c in contexts])
 
     @cached_property
     def graph(self) -> "nx.Graph":
@@ -132,21 +147,14 @@ class World:
     def emit(self, step: int) -> Batch:
         """The step's samples, with their true labels."""
         self._check_step(step)
-        return self._stream.emit(step)
-
-    def feed(self, step: int) -> tuple[Batch, Array] | None:
-        """The whole batch whose labels fall due as this step ends, and which of them arrive."""
-        self._check_step(step)
-        return self._stream.feed(step - self.label_delay) if step >= self.label_delay else None
+        # Copies: a view would let its holder read the future from the block behind it.
+        return Batch(*(part.copy() for part in self.stream.batch(step)))
 
     def arrivals(self, step: int) -> Batch | None:
         """The labels that arrive as this step ends, late and noisy, with their own inputs."""
-        if (due := self.feed(step)) is None:
-            return None
-        batch, delivered = due
-        if not self._options.labels.missing:
-            return batch
-        return Batch(*(part[delivered] for part in batch)) if delivered.any() else None
+        self._check_step(step)
+        x, y, contexts, fresh, arrived = self.stream.due(step)
+        return Batch(x[arrived], y.copy(), contexts[arrived], fresh[arrived]) if len(y) else None
 
     def held_out(
         self, context: int, split: Literal["test", "validation"] = "test", limit: int | None = None
@@ -166,8 +174,8 @@ class World:
         """Cue inputs and labels, then held-out ones, of the k-th context never in the stream."""
         if (context := self._context_set.unseen(k)) is None:
             return None
-        split: Literal["test", "validation"] = "validation" if self.validation else "test"
-        return *context.cue(UNSEEN_CUE), *context.held_out(split, limit, self._options.test_samples)
+        tested = context.held_out(self._split, limit, self._options.test_samples)
+        return *context.cue(UNSEEN_CUE), *tested
 
     def base(self) -> tuple[Array, Array] | None:
         """The pre-training set, with labels of its own from 0."""
@@ -198,12 +206,11 @@ class World:
             raise InputError(f"labels.noise: expected a share from 0 to 1, not {labels.noise:g}.")
         if labels.delay >= steps:
             raise InputError(f"labels.delay: no label would arrive in the stream's {steps} steps.")
-        split: Literal["test", "validation"] = "validation" if self.validation else "test"
-        for name, context in zip(self._context_set.names, self._context_set.contexts, strict=True):
-            if not len(self._sampler.items(context.classes, context.group, split)[0]):
+        for name, size in zip(self._context_set.names, self.held_out_sizes, strict=True):
+            if self.has_held_out and not size:
                 raise InputError(
-                    f"contexts.{name}: it has no {split} samples. Give it more data, or merge it "
-                    "with another context."
+                    f"contexts.{name}: it has no {self._split} samples. Give it more data, or "
+                    "merge it with another context."
                 )
 
     def _check_step(self, step: int) -> None:

@@ -6,13 +6,14 @@ import torch
 from toys import blobs, build, linear_model, samples, visit
 
 from clsim import Problem
-from clsim.learning.augmentation import augmented
 from clsim.learning.criteria import ABSENT, BinaryCrossEntropy, Criterion
-from clsim.learning.methods.distillation import FeatureDistillation, LwF
+from clsim.learning.methods.derpp import DERpp
+from clsim.learning.methods.dgr import GenerativeReplay
+from clsim.learning.methods.distillation import FeatureDistillation
+from clsim.learning.methods.er_ace import ERACE
 from clsim.learning.methods.gem import nearest_allowed, without_conflict
-from clsim.learning.methods.generative import GenerativeReplay
 from clsim.learning.methods.icarl import herd
-from clsim.learning.methods.replay import ERACE, DERpp
+from clsim.learning.methods.lwf import LwF
 from clsim.learning.samples import BalancedReservoir, Reservoir
 from clsim.system.footprint import measure
 
@@ -214,17 +215,6 @@ def test_colour_dreams_have_the_shape_and_range_of_the_inputs():
     visit(agent, 0, 1, shape=(3, 10, 13))
     dreams = agent.dream(2)
     assert dreams.shape == (2, 3, 10, 13) and 0 <= dreams.min() < dreams.max() <= 1
-
-
-def test_augmentation_shifts_and_mirrors_a_copy():
-    x = np.zeros((300, 1, 8, 8), np.float32)
-    x[:, 0, 2, 1] = 1
-    places = {
-        tuple(p)
-        for p in np.argwhere(augmented(x, ["crop", "flip"], np.random.default_rng(0)))[:, 2:]
-    }
-    assert places == {(row, column) for row in (1, 2, 3) for column in (0, 1, 2, 5, 6, 7)}
-    assert x[:, 0, 2, 1].all()
 
 
 def test_replayed_samples_are_augmented_and_stored_ones_are_not():

@@ -23,6 +23,7 @@ class Net2Net(Method):
     At `cap` parameters, or at the budget, the network carries on at its size.
     """
 
+    repeatable = True
     grows = True
     total: float  # of the loss in this span
     count: int

@@ -24,6 +24,7 @@ class PackNet(Network):
     the first context.
     """
 
+    repeatable = True
     isolates = True
 
     def __init__(

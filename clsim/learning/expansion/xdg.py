@@ -20,6 +20,7 @@ class XdG(Network):
     they take unused units for as long as there are any, and until then forget nothing.
     """
 
+    repeatable = True
     isolates = True
     body: Stack
 

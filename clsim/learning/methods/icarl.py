@@ -10,7 +10,7 @@ from clsim.agent import Array
 from clsim.errors import InputError
 from clsim.learning.criteria import ABSENT
 from clsim.learning.method import Step
-from clsim.learning.methods.distillation import LwF
+from clsim.learning.methods.lwf import LwF
 from clsim.learning.methods.replay import Capacity
 from clsim.learning.model import Model, Pass
 from clsim.learning.samples import Reservoir, Samples, joined
@@ -21,6 +21,7 @@ MEAN_RATE = 0.1  # between boundaries, how far each batch moves its classes' mea
 class ICaRL(LwF):
     """Class means are exact at each boundary, and follow the training batches in between."""
 
+    repeatable = True
     uses_window = True
     store: Reservoir
 

@@ -1,4 +1,4 @@
-"""A column for each context: separate networks, and progressive nets (Rusu et al., 2016)."""
+"""Progressive neural networks (Rusu et al., 2016)."""
 
 import math
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from clsim.agent import Problem
+from clsim.learning.expansion.separate import Separate
 from clsim.learning.networks.dense import Dense
 from clsim.learning.networks.network import (
     BodyPart,
-    Network,
     Tags,
     count_parameters,
     each_tag,
@@ -21,54 +21,6 @@ from clsim.learning.networks.network import (
 )
 from clsim.learning.networks.stack import Stack, as_stack
 from clsim.recipes.parts import Part
-
-
-class Separate(Network):
-    """A fresh body for each context. Past `cap` columns, new contexts share the newest one."""
-
-    isolates = grows = True
-    frozen: frozenset[Tensor | nn.Module] = frozenset()  # as the bodies came, and so for good
-
-    def __init__(
-        self, problem: Problem, body: BodyPart = Part("mlp"), cap: PositiveInt | None = None
-    ):
-        super().__init__(problem, body(problem))
-        self.make_body, self.cap = body, cap or math.inf
-        self.columns = nn.ModuleList([self.body])
-        self.column_of = [0]  # by tag
-        self._note_frozen(self.body)
-
-    def features(self, x: Tensor, tags: Tags) -> Tensor:
-        return each_tag(lambda x, tag: self.columns[self.column_of[tag]](x).flatten(1), x, tags)
-
-    def new_column(self) -> nn.Module:
-        return self.make_body(self.problem)
-
-    def add_context(self) -> None:
-        super().add_context()
-        column = self.new_column() if len(self.columns) < self.cap else None
-        if column is not None and self.has_room_for(count_parameters(column)):
-            self.columns.append(column)
-            self._note_frozen(column)
-            self.events.append(("growth", f"column {len(self.columns)}"))
-        else:
-            self.reach_limit("No room for another column: new contexts share the newest one.")
-        self.column_of.append(len(self.columns) - 1)
-
-    def enter(self, tag: int) -> None:
-        super().enter(tag)
-        self.train_only(self.column_of[tag])
-
-    def train_only(self, index: int | None) -> None:
-        for i, column in enumerate(self.columns):
-            for parameter in column.parameters():
-                parameter.requires_grad_(i == index and parameter not in self.frozen)
-            for part in column.modules():
-                part.training = i == index and part not in self.frozen
-
-    def _note_frozen(self, column: nn.Module) -> None:
-        self.frozen |= {p for p in column.parameters() if not p.requires_grad}
-        self.frozen |= {part for part in column.modules() if not part.training}
 
 
 class Lateral(nn.Module):
@@ -105,7 +57,7 @@ class Lateral(nn.Module):
         return self.layer(x if isinstance(self.layer, nn.Conv2d) else x.flatten(1))
 
 
-class Column(nn.Module):
+class ProgressiveColumn(nn.Module):
     """A stack with a lateral into each block after the first, and one into the logits."""
 
     def __init__(self, problem: Problem, stack: Stack, sources: int, adapters: bool):
@@ -136,6 +88,8 @@ class Progressive(Separate):
     When a context returns its column trains on, and later columns read a snapshot of it.
     """
 
+    repeatable = True
+
     def __init__(
         self,
         problem: Problem,
@@ -146,7 +100,7 @@ class Progressive(Separate):
         super().__init__(problem, body, cap)
         self.adapters = adapters
         self.columns = nn.ModuleList(
-            [Column(problem, as_stack(self.body, "progressive"), 0, adapters)]
+            [ProgressiveColumn(problem, as_stack(self.body, "progressive"), 0, adapters)]
         )
         self.snapshots = nn.ModuleDict()
         vars(self.snapshots)["memory_kind"] = "anchors"
@@ -162,13 +116,13 @@ class Progressive(Separate):
         earlier: list[list[Tensor]] = []
         for i, column in zip(range(index), self.columns, strict=False):
             earlier.append(sources.get(str(i), column)(x, earlier))
-        own = cast(Column, self.columns[index])
+        own = cast(ProgressiveColumn, self.columns[index])
         lateral = own.read(earlier, -1) if earlier else x.new_zeros(len(x), self.problem.n_outputs)
         return torch.cat([own(x, earlier)[-1].flatten(1), lateral], dim=1)
 
     def new_column(self) -> nn.Module:
         stack = as_stack(super().new_column(), "progressive")
-        return Column(self.problem, stack, len(self.columns), self.adapters)
+        return ProgressiveColumn(self.problem, stack, len(self.columns), self.adapters)
 
     def enter(self, tag: int) -> None:
         super().enter(tag)

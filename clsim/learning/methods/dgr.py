@@ -9,7 +9,7 @@ from torch import Tensor
 
 from clsim.agent import Array
 from clsim.learning.method import Step
-from clsim.learning.methods.distillation import Taught
+from clsim.learning.methods.distillation import Distillation
 from clsim.learning.methods.vae import VAE
 from clsim.learning.model import Model, Pass
 from clsim.learning.networks.stack import Width, Widths
@@ -20,12 +20,14 @@ from clsim.learning.weights import Weights
 DREAMS = 256  # made at once: the old generator and teacher are frozen, so this only saves time
 
 
-class GenerativeReplay(Taught):
+class GenerativeReplay(Distillation):
     """The last boundary's generator dreams inputs, and the last boundary's network labels them.
 
     In task t the network and the generator both minimise L(new)/t + (1 − 1/t) L(dreamt). With
     `distil` the labels are the teacher's soft targets, and without it its best guesses.
     """
+
+    repeatable = True
 
     def __init__(
         self,

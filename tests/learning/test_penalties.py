@@ -6,11 +6,16 @@ import torch
 from toys import blobs, build, linear_model, samples, visit, weights_of
 
 from clsim.learning.learner import Learner
-from clsim.learning.methods.anchors import EWC, L2, MAS, SCP, SI, OnlineEWC, RWalk
+from clsim.learning.methods.ewc import EWC, OnlineEWC
+from clsim.learning.methods.l2 import L2
+from clsim.learning.methods.mas import MAS
+from clsim.learning.methods.rwalk import RWalk
+from clsim.learning.methods.scp import SCP
+from clsim.learning.methods.si import SI
 from clsim.learning.optimizers import SGD, Adam
 from clsim.learning.weights import grow
 
-ANCHORS = ["l2", "ewc", "online-ewc", "mas", "si", "rwalk", "scp"]
+PENALTIES = ["l2", "ewc", "online-ewc", "mas", "si", "rwalk", "scp"]
 
 
 def test_l2_moves_the_minimum_towards_the_anchor():
@@ -158,7 +163,7 @@ def test_rwalk_importance_is_normalised_and_fixed_between_boundaries():
     assert torch.equal(agent.learner.methods[0].importance, importance)
 
 
-@pytest.mark.parametrize("kind", [*ANCHORS, "lwf", "feature-distillation", "dgr", "gem"])
+@pytest.mark.parametrize("kind", [*PENALTIES, "lwf", "feature-distillation", "dgr", "gem"])
 def test_consolidation_moves_no_weight_statistic_or_mode(kind):
     agent = build({"methods": [kind], "network": {"batch_norm": True, "dropout": 0.2}})
     network = agent.learner.model.network
@@ -172,7 +177,7 @@ def test_consolidation_moves_no_weight_statistic_or_mode(kind):
 
 
 @pytest.mark.parametrize(
-    "kind", [*ANCHORS, "lwf", "feature-distillation", "replay", "derpp", "er-ace", "dgr"]
+    "kind", [*PENALTIES, "lwf", "feature-distillation", "replay", "derpp", "er-ace", "dgr"]
 )
 def test_zero_strength_is_fine_tuning_and_more_is_not(kind):
     ends = []

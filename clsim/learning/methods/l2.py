@@ -1,0 +1,28 @@
+"""L2 regularisation towards the last task's weights."""
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from clsim.learning.methods.penalty import QuadraticPenalty
+from clsim.learning.model import Model
+from clsim.learning.samples import Samples
+
+
+class L2(QuadraticPenalty):
+    """Ω = 1. With `from_start`, a pretrained body is anchored in the first task too."""
+
+    repeatable = True
+
+    def __init__(self, model: Model, strength: NonNegativeFloat = 0.01, from_start: bool = False):
+        super().__init__(model, strength)
+        if from_start:
+            head = set(model.network.head.parameters())
+            self.hold(
+                self.weights.flatten(
+                    torch.full_like(p, p not in head) for p in self.weights.parameters
+                )
+            )
+
+    def estimate(self, window: Samples) -> Tensor:
+        return torch.ones_like(self.importance)

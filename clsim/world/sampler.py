@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -11,8 +12,8 @@ import numpy as np
 from clsim.agent import Array, TableColumn
 from clsim.errors import InputError, suggest
 from clsim.recipes.parts import Part
-from clsim.world.data import DataOptions, Dataset, load_dataset
-from clsim.world.randomness import Rng, keyed
+from clsim.world.data import DataOptions, Dataset, describe, load_dataset
+from clsim.world.randomness import Rng
 from clsim.world.sources import Generator
 
 Split = Literal["train", "validation", "test"]
@@ -27,6 +28,9 @@ class Sampler(ABC):
     endless = False  # an item is then a class, and each fetch draws it anew
     unscaled = False
     columns: tuple[TableColumn, ...] = ()
+    target: TableColumn | None = None  # a table's label column
+    has_held_out = True
+    reading: str | None = None  # one line that says what was read from the user's data
 
     def find(self, names: Sequence[str]) -> Array:
         """The classes that have these names."""
@@ -37,6 +41,10 @@ class Sampler(ABC):
     def row_numbers(self, items: Array) -> Array | None:
         """Where these training items stand in the user's file, from 1."""
         return None
+
+    def originals(self, items: Array) -> Array:
+        """For each training item of a finite source, the first item with the same inputs."""
+        return items
 
     @abstractmethod
     def items(self, classes: Array, group: int | None, split: Split) -> tuple[Array, Array]:
@@ -50,7 +58,12 @@ class Sampler(ABC):
 def open_sampler(source: DataOptions | Part[Generator], seed: int, validation: bool) -> Sampler:
     if isinstance(source, Part):
         return Generated(source(seed), source.kind)
-    return Stored(load_dataset(source), validation)
+    sampler = Stored(data := load_dataset(source), validation)
+    sampler.has_held_out = source.test_fraction != 0 or len(data.y_test) > 0
+    if data.table or not source.name:  # the named sets of pictures hold no surprise
+        name = source.name or Path(source.path or "the data").name
+        sampler.reading = f"Read {name}: {describe(data)}."
+    return sampler
 
 
 class Stored(Sampler):
@@ -58,7 +71,8 @@ class Stored(Sampler):
 
     def __init__(self, data: Dataset, validation: bool) -> None:
         self._data, self._validation = data, validation
-        self.class_names, self.group_names = data.class_names, data.group_names or ()
+        self.class_names, self.group_names = data.class_names, data.group_names
+        self.columns, self.target = data.columns, data.target
         self.input_shape, self.unscaled = data.x_train.shape[1:], data.table
         self._listed: dict[object, tuple[Array, Array]] = {}  # a thousand contexts may share one
 
@@ -70,13 +84,15 @@ class Stored(Sampler):
     def row_numbers(self, items: Array) -> Array:
         return items + 1 if self._data.rows_train is None else self._data.rows_train[items]
 
+    def originals(self, items: Array) -> Array:
+        return self._data.originals[items]
+
     def _list(self, classes: Array, group: int | None, split: Split) -> tuple[Array, Array]:
         row_classes = self._classes(split)
         wanted = np.isin(row_classes, classes)
-        if group is not None:
-            wanted &= group == (
-                self._data.groups_test if split == "test" else self._data.groups_train
-            )
+        groups = self._data.groups_test if split == "test" else self._data.groups_train
+        if group is not None and groups is not None:
+            wanted &= groups == group
         if self._validation and split != "test":
             wanted &= self._withheld == (split == "validation")
         return np.flatnonzero(wanted), row_classes[wanted]
@@ -96,13 +112,7 @@ class Stored(Sampler):
     @cached_property
     def _withheld(self) -> Array:
         """A share of each class in each group, the same for every seed and context."""
-        strata = self._classes("train")
-        if self._data.groups_train is not None:
-            strata = strata * len(self.group_names) + self._data.groups_train
-        order = keyed(0, "validation").permutation(len(strata))
-        sizes = np.bincount(strata)[strata]
-        quota = np.minimum(np.ceil(sizes * VALIDATION_SHARE), sizes - 1)
-        return occurrence(strata[order])[np.argsort(order)] < quota
+        return self._data.share(VALIDATION_SHARE)
 
 
 class Generated(Sampler):
@@ -150,6 +160,7 @@ class Turned(Sampler):
         if len(shape) != 3 or shape[1] != shape[2]:
             raise InputError(f"contexts.rotations: this needs square images, not {shape}.")
         self._upright, self.input_shape, self.endless = upright, shape, upright.endless
+        self.has_held_out, self.reading = upright.has_held_out, upright.reading
         self.class_names = tuple(
             f"{name}@{angle}" for name in upright.class_names for angle in (0, 90, 180, 270)
         )
@@ -159,6 +170,9 @@ class Turned(Sampler):
         items, of_class = ((4 * a[:, None] + np.arange(4)).ravel() for a in (items, of_class))
         wanted = np.isin(of_class, classes)
         return items[wanted], of_class[wanted]
+
+    def originals(self, items: Array) -> Array:
+        return 4 * self._upright.originals(items // 4) + items % 4
 
     def fetch(self, items: Array, places: Array, split: Split, rng: Rng) -> tuple[Array, Array]:
         x, y = self._upright.fetch(items // 4, places, split, rng)

@@ -60,7 +60,7 @@ def test_any_mix_of_formats_and_sizes(root, load):
     save(root / "2" / "a.gif", (0, 255, 0), (5, 9), "RGB")
     save(root / "3" / "a.png", (0, 0, 0, 0), mode="RGBA")
     save(root / "4" / "deep" / "a.png", 100 * 257, mode="I;16")
-    save(root / "10" / "a.tiff", (255, 255, 0, 0), mode="CMYK")
+    save(root / "10" / "a.tiff", (255, 254, 0, 0), mode="CMYK")
     save(root / "10" / "b.bmp", (0, 0, 255), mode="RGB")
     data = load(root)
     assert (data.class_names, data.x_train.shape) == (("1", "2", "3", "4", "10"), (5, 3, 64, 64))
@@ -73,9 +73,9 @@ def test_any_mix_of_formats_and_sizes(root, load):
 def test_photographs_are_turned_upright(root, load):
     exif = Image.Exif()
     exif[0x0112] = 6  # orientation: a quarter turn
-    for name in ("a.jpg", "b.jpg"):
-        save(root / "cat" / name, exif=exif)
-    assert load(root).x_train.shape == (1, 1, 6, 4)
+    for name in ("cat", "dog"):
+        save(root / name / "a.jpg", exif=exif)
+    assert load(root).x_train.shape == (2, 1, 6, 4)
 
 
 def test_documents_among_images_are_skipped_aloud(root, load):

@@ -5,12 +5,14 @@ from clsim.world.data.dataset import Dataset
 from clsim.world.data.loading import fingerprint, load_dataset, provide
 from clsim.world.data.named import NAMED
 from clsim.world.data.options import DataOptions
+from clsim.world.data.reading import describe
 
 __all__ = [
     "NAMED",
     "DataOptions",
     "Dataset",
     "data_folder",
+    "describe",
     "fingerprint",
     "load_dataset",
     "provide",

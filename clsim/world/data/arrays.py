@@ -9,7 +9,6 @@ from clsim.system.resources import require_memory
 from clsim.world.data.dataset import Dataset
 from clsim.world.data.labels import Encoded, encode_labels, encode_text
 from clsim.world.data.options import DataOptions
-from clsim.world.data.split import hold_out
 from clsim.world.data.storage import MAPPABLE, Arrays
 
 _CHANNELS = (1, 3, 4)
@@ -26,11 +25,10 @@ def from_arrays(arrays: Arrays, options: DataOptions) -> Dataset:
     ]
     y, names = _encode(np.concatenate(labels), arrays.get("class_names"), options.target)
     if len(inputs) == 1:
-        require_memory(inputs[0].nbytes, MAPPABLE)
-        test = hold_out(y if names else np.zeros(len(y), int), options.test_fraction)
-        return Dataset.split(inputs[0], y, test, names)
+        require_memory(inputs[0].nbytes * (options.test_fraction != 0), MAPPABLE)
+        return Dataset.whole(inputs[0], y, names).held_out(options.test_fraction)
 
-    if "test_fraction" in options.model_dump(exclude_defaults=True):
+    if options.test_fraction:
         raise InputError("`test_fraction` does not apply: the data has a test part of its own.")
     (x_train, x_test), (y_train, y_test) = inputs, np.split(y, [len(inputs[0])])
     if x_train.shape[1:] != x_test.shape[1:]:
@@ -39,7 +37,7 @@ def from_arrays(arrays: Arrays, options: DataOptions) -> Dataset:
         )
     if names and (unknown := set(y_test.tolist()) - set(y_train.tolist())):
         raise InputError(f"the class {names[min(unknown)]!r} is in y_test but not in y_train.")
-    return Dataset(x_train, y_train, x_test, y_test, names, table=x_train.ndim == 2)
+    return Dataset(x_train, y_train, x_test, y_test, names)
 
 
 def _suffixes(arrays: Arrays) -> tuple[str, ...]:

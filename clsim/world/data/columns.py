@@ -6,7 +6,7 @@ from unicodedata import normalize
 import numpy as np
 
 from clsim.errors import InputError
-from clsim.world.data.labels import Encoded, encode_text
+from clsim.world.data.labels import Encoded, encode_text, natural_order
 from clsim.world.data.options import DataOptions
 from clsim.world.data.sheet import Sheet
 
@@ -23,6 +23,7 @@ _ASK_DECIMAL = 'Add `decimal: ","` or `decimal: "."` to `source`; the other mark
 class Columns:
     def __init__(self, sheet: Sheet, options: DataOptions) -> None:
         self._sheet, self._decimal, self._categorical = sheet, options.decimal, options.categorical
+        self._keep = options.missing == "keep"
         self._marks: dict[str, str] = {}  # each decimal mark met so far, and a column that has it
 
     def drop_incomplete(self, columns: list[str]) -> None:
@@ -48,7 +49,7 @@ class Columns:
         texts = self._sheet.select(column).tolist()
         as_written, distinct = column in self._categorical, dict.fromkeys(texts)
         for text in distinct:
-            if text in self._blanks(column):
+            if text in self._blanks(column) and not self._keep:
                 raise self._missing(column, texts.index(text))
         spellings: dict[str, str] = {}
         for text in () if as_written else distinct:
@@ -71,7 +72,10 @@ class Columns:
                 f"names or ids. List it under `ignore`, or, for at most {MAX_CATEGORIES:,} "
                 "categories, under `categorical`."
             )
-        return encode_text(texts)
+        blanks = self._blanks(column)
+        names = natural_order(set(texts) - set(blanks))
+        codes = encode_text(texts, (*names, *blanks))[0]
+        return np.where(codes < len(names), codes, -1), tuple(names)
 
     def _blanks(self, column: str) -> tuple[str, ...]:
         return ("",) if column in self._categorical else ("", *_MISSING)
@@ -100,7 +104,10 @@ class Columns:
             raise self._sheet.fault(column, unsure.argmax(), problem)
 
     def _complete(self, column: str, values: np.ndarray, mark: str) -> np.ndarray:
-        if not (usable := np.abs(values) <= _LARGEST).all():
+        usable = np.abs(values) <= _LARGEST
+        if self._keep:
+            usable |= self._sheet.select(column, f"cell in {self._blanks(column)}")
+        if not usable.all():
             raise self._not_a_number(column, usable.argmin())
         if self._decimal is None and self._sheet.select(column, f"contains(cell, '{mark}')").any():
             self._marks.setdefault(mark, column)

@@ -1,9 +1,16 @@
 """The one form that every finite source takes."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+
+from clsim.agent import TableColumn
+from clsim.world.data.split import find_originals, hold_out
+
+TEST_FRACTION = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,8 +19,8 @@ class Dataset:
 
     Inputs may be read-only memory maps, and rows keep the order of the file. Targets are int64
     positions in `class_names`, or float32 when there are no names. Groups are int64 positions in
-    `group_names`: the values of a table's context column. `rows_train` numbers the training samples
-    from 1 as the source has them, where that is not simply 1, 2, 3.
+    `group_names`: the values of a table's context column, or a level of folders. `rows_train`
+    numbers the training samples from 1 as the source has them, where that is not simply 1, 2, 3.
     """
 
     x_train: np.ndarray
@@ -23,24 +30,59 @@ class Dataset:
     class_names: tuple[str, ...]
     groups_train: np.ndarray | None = None
     groups_test: np.ndarray | None = None
-    group_names: tuple[str, ...] | None = None
-    table: bool = False
+    group_names: tuple[str, ...] = ()
     rows_train: np.ndarray | None = None
+    columns: tuple[TableColumn, ...] = ()
+    target: TableColumn | None = None
+    notes: tuple[str, ...] = ()  # what the reader did that the user should know
 
     @classmethod
-    def split(cls, x: np.ndarray, y: np.ndarray, test: np.ndarray, names: tuple[str, ...]) -> Self:
-        """The samples parted by the mask `test`."""
-        rows = np.flatnonzero(~test) + 1
-        return cls(x[~test], y[~test], x[test], y[test], names, table=x.ndim == 2, rows_train=rows)
+    def whole(cls, x: np.ndarray, y: np.ndarray, class_names: tuple[str, ...], **rest: Any) -> Self:
+        """With every sample in the training part."""
+        return cls(x, y, x[:0], y[:0], class_names, **rest)
+
+    @property
+    def table(self) -> bool:
+        return self.x_train.ndim == 2
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each training sample, the position of the first with the same inputs."""
+        return find_originals(self.x_train, self.columns)
+
+    def share(self, fraction: float) -> np.ndarray:
+        """A mask of this share of each class in each group, which parts no copies."""
+        strata = self.y_train if self.class_names else np.zeros(len(self.y_train), np.int64)
+        if self.groups_train is not None:
+            cells = strata * len(self.group_names) + self.groups_train
+            strata = np.unique(cells, return_inverse=True)[1]
+        return hold_out(strata, self.originals, fraction)
+
+    def held_out(self, fraction: float | None) -> Self:
+        """A whole data set, with a share of it moved to the test part."""
+        return self if fraction == 0 else self.parted(self.share(fraction or TEST_FRACTION))
+
+    def parted(self, test: np.ndarray) -> Self:
+        """A whole data set, with the samples of this mask moved to the test part."""
+        rows = np.arange(1, len(test) + 1) if self.rows_train is None else self.rows_train
+        parts: dict[str, Any] = {"rows_train": rows[~test]}
+        for name in ("x", "y", "groups"):
+            if (values := getattr(self, f"{name}_train")) is not None:
+                parts |= {f"{name}_train": values[~test], f"{name}_test": values[test]}
+        return replace(self, **parts)
 
     def pack(self) -> dict[str, np.ndarray]:
-        return {key: np.asarray(value) for key, value in vars(self).items() if value is not None}
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {key: values.pop(key) for key in [*values] if isinstance(values[key], np.ndarray)}
+        return arrays | {"rest": np.array(json.dumps(values))}
 
     @classmethod
     def unpack(cls, arrays: dict[str, np.ndarray]) -> Self:
-        fields: dict[str, Any] = {
-            key: tuple(array.tolist()) if key.endswith("_names") else array
-            for key, array in arrays.items()
-        }
-        fields["table"] = bool(arrays["table"])
-        return cls(**fields)
+        def column(name: str, categories: list[str], offset: float) -> TableColumn:
+            return TableColumn(name, tuple(categories), offset)
+
+        rest = json.loads(str(arrays["rest"]))
+        rest["columns"] = [column(*entry) for entry in rest["columns"]]
+        rest = {key: value if value is None else tuple(value) for key, value in rest.items()}
+        rest["target"] = rest["target"] and column(*rest["target"])
+        return cls(**rest, **{key: array for key, array in arrays.items() if key != "rest"})

@@ -15,7 +15,6 @@ from clsim.world.data.dataset import Dataset
 from clsim.world.data.images import decode
 from clsim.world.data.labels import encode_text
 from clsim.world.data.options import DataOptions
-from clsim.world.data.split import hold_out
 
 _LITTER = (
     *(".*", "*~", "~$*", "__MACOSX", "__pycache__", "Icon\r", "Thumbs.db", "ehthumbs.db"),
@@ -63,11 +62,8 @@ def read_folder(listing: Listing, options: DataOptions) -> Dataset:
     if tested in present:
         options.allow_only("ignore", "size", kind="a folder with a test part of its own")
         test = np.array([split == tested for _, split, _ in rows])
-    else:
-        test = hold_out(y, options.test_fraction)
-    if not test.any():
-        raise InputError("each class has one image, which leaves none to test on. Add more.")
-    return Dataset.split(decode([file for file, _, _ in rows], options.size), y, test, names)
+    data = Dataset.whole(decode([file for file, _, _ in rows], options.size), y, names)
+    return data.parted(test) if tested in present else data.held_out(options.test_fraction)
 
 
 def _known_split(split: str | None, folder: os.DirEntry[str]) -> str:

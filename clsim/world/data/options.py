@@ -20,14 +20,14 @@ class DataOptions(Options):
     data: Any = Field(None, exclude=True, repr=False)  # from Python; kept as named arrays
 
     target: Literal["classes", "number"] | None = None
-    test_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    test_fraction: Annotated[float, Field(ge=0, lt=1)] | None = None  # None: 0.2, or the data's own
     ignore: tuple[str, ...] = ()  # a table's columns, or patterns of names in a folder
 
     # Tables
     label: str | None = None
     context: str | None = None
     categorical: tuple[str, ...] = ()
-    missing: Literal["refuse", "drop"] = "refuse"  # the rows that lack a value
+    missing: Literal["refuse", "drop", "keep"] = "refuse"  # the rows that lack a value
     header: bool | None = None
     skip: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
@@ -39,7 +39,8 @@ class DataOptions(Options):
 
     def allow_only(self, *keys: str, kind: str) -> None:
         """Refuse options that this kind of source would ignore."""
-        for key in self.model_dump(exclude_defaults=True, exclude={"name", "path", *keys}):
+        allowed = {"name", "path", *keys, *["test_fraction"] * (self.test_fraction == 0)}
+        for key in self.model_dump(exclude_defaults=True, exclude=allowed):
             raise InputError(f"`{key}` does not apply to {kind}. Remove it from `source`.")
 
     @model_validator(mode="before")

@@ -25,7 +25,7 @@ MAPPABLE = (
     "Save x_train, y_train, x_test and y_test with numpy.savez, images as uint8 and tables as "
     "float32: such a file is memory-mapped."
 )
-_CACHE_FORMAT = 2
+_CACHE_FORMAT = 3
 
 
 def read_npz(path: Path) -> Arrays:

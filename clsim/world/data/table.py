@@ -1,19 +1,19 @@
 """A CSV file as features, a target and, if asked, the context of each row."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from clsim.agent import TableColumn
 from clsim.errors import InputError
 from clsim.system.resources import require_memory
 from clsim.world.data.columns import Columns
 from clsim.world.data.dataset import Dataset
 from clsim.world.data.labels import Encoded, encode_labels, encode_text
 from clsim.world.data.options import DataOptions
+from clsim.world.data.precision import narrow
 from clsim.world.data.sheet import Sheet, open_sheet
-from clsim.world.data.split import hold_out
 
 _USUAL_LABELS = ("label", "target", "class")
 _ROW_NUMBERS = re.compile(r"id|index|row|unnamed: 0", re.IGNORECASE)
@@ -30,7 +30,9 @@ def read_table(path: Path, options: DataOptions) -> Dataset:
         _refuse_named_total(sheet)
         if options.missing == "drop":
             columns.drop_incomplete([label, *features, *filter(None, [options.context])])
-        x = _features(columns, features, len(sheet.numbers))
+        if options.missing == "keep":
+            columns.drop_incomplete([label, *filter(None, [options.context])])
+        x, described = _features(columns, features, len(sheet.numbers))
         y, names = _target(sheet, columns, label, options.target)
         guessed = not (options.label or options.target or label.lower() in _USUAL_LABELS)
         if guessed and not names and x.shape[1] > len(features):
@@ -42,17 +44,18 @@ def read_table(path: Path, options: DataOptions) -> Dataset:
             raise InputError(f"the last row holds the sum of the others. {_DELETE_TOTAL}")
         contexts = columns.text(options.context) if options.context else None
 
-    strata = y if names else np.zeros(len(y), np.int64)
-    if contexts is None:
-        test = hold_out(strata, options.test_fraction)
-        return replace(Dataset.split(x, y, test, names), rows_train=sheet.numbers[~test])
-    groups, group_names = encode_text(contexts, dict.fromkeys(contexts))
-    _, strata = np.unique(strata * len(group_names) + groups, return_inverse=True)
-    test = hold_out(strata, options.test_fraction)
-    data = replace(Dataset.split(x, y, test, names), rows_train=sheet.numbers[~test])
-    return replace(
-        data, groups_train=groups[~test], groups_test=groups[test], group_names=group_names
+    groups, group_names = encode_text(contexts, dict.fromkeys(contexts)) if contexts else (None, ())
+    data = Dataset.whole(
+        x,
+        y,
+        names,
+        groups_train=groups,
+        group_names=group_names,
+        rows_train=sheet.numbers,
+        columns=described,
+        target=TableColumn(label),
     )
+    return data.held_out(options.test_fraction)
 
 
 def _roles(sheet: Sheet, options: DataOptions) -> tuple[str, list[str]]:
@@ -93,9 +96,11 @@ def _ends_in_a_sum(values: np.ndarray) -> bool:
     return bool((stands_out & np.isclose(last, others.sum(0, dtype=float), 1e-3, 0)).any())
 
 
-def _features(columns: Columns, names: list[str], rows: int) -> np.ndarray:
+def _features(
+    columns: Columns, names: list[str], rows: int
+) -> tuple[np.ndarray, tuple[TableColumn, ...]]:
     """A number is one feature. A text column is one feature a category, 1 or 0."""
-    blocks = []
+    blocks, described = [], []
     for name in names:
         if (numbers := columns.numbers(name)) is not None:
             if _ROW_NUMBERS.fullmatch(name) and (np.diff(numbers) == 1).all():
@@ -103,14 +108,18 @@ def _features(columns: Columns, names: list[str], rows: int) -> np.ndarray:
                     f"the column {name!r} numbers the rows, which would give away the labels of a "
                     "sorted table. List it under `ignore` in `source`."
                 )
-            blocks.append(numbers.astype(np.float32)[:, None])
+            narrowed, offset = narrow(numbers)
+            blocks.append(narrowed[:, None])
+            described.append(TableColumn(name, (), offset))
         else:
             codes, categories = columns.categories(name)
             require_memory(rows * len(categories), f"List {name!r} under `ignore`.")
-            blocks.append(codes[:, None] == np.arange(len(categories)))
+            one_hot = codes[:, None] == np.arange(len(categories))
+            blocks.append(np.where(codes[:, None] < 0, np.float32("nan"), one_hot))
+            described.append(TableColumn(name, categories))
     width = sum(block.shape[1] for block in blocks)
     require_memory(2 * 4 * rows * width, "List columns of many categories under `ignore`.")
-    return np.concatenate(blocks, axis=1, dtype=np.float32)
+    return np.concatenate(blocks, axis=1, dtype=np.float32), tuple(described)
 
 
 def _target(sheet: Sheet, columns: Columns, label: str, target: str | None) -> Encoded:

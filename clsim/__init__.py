@@ -1,36 +1,37 @@
-"""clsim: a lifelong-learning simulator."""
+"""clsim: a continual-learning simulator."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from clsim.agent import Agent, Problem
 from clsim.errors import AgentError, InputError
+from clsim.system.version import VERSION
 from clsim.world import register_envs
 
 if TYPE_CHECKING:
+    from clsim.api import Results as Results
+    from clsim.api import RunResult as RunResult
+    from clsim.api import load as load
+    from clsim.api import measure_transfer as measure_transfer
+    from clsim.api import run as run
+    from clsim.api import run_study as run_study
     from clsim.assembly import load_agent as load_agent
-    from clsim.results.folder import Results as Results
-    from clsim.results.folder import load as load
-    from clsim.results.record import RunResult as RunResult
-    from clsim.study.api import measure_transfer as measure_transfer
-    from clsim.study.api import run as run
-    from clsim.study.api import run_study as run_study
     from clsim.world import World as World
     from clsim.world import load_world as load_world
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Imported on first use, so that `import clsim` and `clsim --help` stay quick.
 _HOMES = {
-    "Results": "results.folder",
-    "RunResult": "results.record",
+    "Results": "api",
+    "RunResult": "api",
     "World": "world",
-    "load": "results.folder",
+    "load": "api",
     "load_agent": "assembly",
     "load_world": "world",
-    "measure_transfer": "study.api",
-    "run": "study.api",
-    "run_study": "study.api",
+    "measure_transfer": "api",
+    "run": "api",
+    "run_study": "api",
 }
 __all__ = ["Agent", "AgentError", "InputError", "Problem", *_HOMES]
 

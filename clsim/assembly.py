@@ -12,7 +12,6 @@ from clsim.errors import InputError
 from clsim.recipes.loading import Recipe, Spec, load
 from clsim.recipes.parts import Family, Part
 from clsim.recipes.plugins import names_code
-from clsim.recipes.precheck import precheck
 from clsim.recipes.settings import whole_keys
 from clsim.wrappers.estimators import Adapter, is_estimator
 from clsim.wrappers.scaling import standardised
@@ -58,18 +57,10 @@ def is_agent(value: object) -> bool:
 def read_agent(
     spec: AgentSpec, settings: Mapping[str, Any] | None = None, folder: Path | None = None
 ) -> Recipe:
-    """The recipe, checked as far as it can be without importing what it names."""
+    """The recipe as plain data. Nothing that it names is imported yet."""
     if is_agent(spec):
         spec = {"name": getattr(spec, "__name__", type(spec).__name__), "kind": spec}
-    recipe = load(cast(Spec, spec), "agent", settings, folder)
-    try:
-        precheck({key: value for key, value in recipe.data.items() if key != "joint"})
-    except InputError as error:
-        endings = tuple(f".{key}" for key in settings or ())
-        meant = [f"agent.{key}" for key in whole_keys(recipe.data) if key.endswith(endings)]
-        hint = f"\nDid you mean to set {' or '.join(meant)}?" if meant else ""
-        raise InputError(f"{recipe.where}: {error}{hint}") from None
-    return recipe
+    return load(cast(Spec, spec), "agent", settings, folder)
 
 
 def load_agent(
@@ -84,7 +75,10 @@ def load_agent(
     except ValidationError:
         raise InputError(f"{recipe.where}: joint: expected true or false.") from None
     except InputError as error:
-        raise InputError(f"{recipe.where}: {error}") from None
+        endings = tuple(f".{key}" for key in settings or ())
+        meant = [f"agent.{key}" for key in whole_keys(recipe.data) if key.endswith(endings)]
+        hint = f"\nDid you mean to set {' or '.join(meant)}?" if meant else ""
+        raise InputError(f"{recipe.where}: {error}{hint}") from None
 
 
 def _part(options: dict[str, Any]) -> Part[Agent]:

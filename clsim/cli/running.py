@@ -12,7 +12,7 @@ from clsim.results.names import variant_name
 from clsim.study.progress import plain_console, say
 
 if TYPE_CHECKING:
-    from clsim.results.folder import Results
+    from clsim.api import Results
 
 Launch = Callable[..., "Results"]  # takes `out` and the keywords of `clsim.run_study`
 

@@ -16,13 +16,13 @@ from clsim.recipes.settings import short_name, with_settings
 Spec = str | os.PathLike[str] | Mapping[str, Any]
 
 # A recipe that gives one of these gives all of it: merging would keep the parent's entries.
-_REPLACED_WHOLE = ("contexts", "source", "edges")
+_REPLACED_WHOLE = ("contexts", "source", "edges", "worlds", "agents", "sweep")
 _PLACES: dict[Shelf, str] = {
     "world": "a world, which comes first in `clsim run WORLD AGENT`",
     "agent": "an agent, which comes second in `clsim run WORLD AGENT`",
     "study": "a study, for `clsim study NAME`",
 }
-_DATA_SUFFIXES = (".csv", ".tsv", ".npz")
+_DATA_SUFFIXES = (".arff", ".csv", ".dat", ".data", ".gz", ".npz", ".parquet", ".tsv", ".zip")
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,18 @@ def load(
     for key, value in (("name", name), ("description", description)):
         if isinstance(value, Mapping | list):
             raise InputError(f"{where}: {key}: expected text. Put it in quotes.")
-    own_settings = data.pop("set", {})
+    own_settings = {} if shelf == "study" else data.pop("set", {})  # a study's are for its entries
     if not isinstance(own_settings, Mapping):
         raise InputError(f"{where}: set: expected dotted keys with values, like {{a.b: 1}}.")
     if (parent_spec := data.pop("extends", None)) is not None:
         if not isinstance(parent_spec, str | os.PathLike):
             raise InputError(f"{where}: extends: expected one name or path.")
         parent = load(parent_spec, shelf, None, folder, _children)
-        data, name = _merge(parent.data, data), name or parent.name
+        data, name = merge(parent.data, data), name or parent.name
     data = anchor_paths(with_settings(data, own_settings, where), folder)
     data = anchor_paths(with_settings(data, settings or {}, where), Path.cwd())
-    return Recipe(str(name or shelf), str(description or ""), where, folder, data)
+    unnamed = "" if shelf == "study" else shelf  # a study then goes by what it runs
+    return Recipe(str(name or unnamed), str(description or ""), where, folder, data)
 
 
 def find(
@@ -91,8 +92,9 @@ def find(
             "`schedule: rows` to keep the samples in their order, as a log needs."
         )
     if not os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it accepts overlong names)
-        mend = _mend(str(spec), shelf, folder)
-        raise InputError(f"There is no {shelf} named {str(spec)!r} and no file {path}. {mend}")
+        name = path.name if path == Path(spec) else str(spec)
+        mend = _mend(name, shelf, path.parent if path == Path(spec) else folder)
+        raise InputError(f"There is no {shelf} named {name!r} and no file {path}. {mend}")
     if path.suffix == ".py":
         raise InputError(f"{path} is not a recipe. Name an agent in it as {spec}:ClassName.")
     return path
@@ -119,7 +121,8 @@ def read(path: Path) -> dict[str, Any]:
     return data
 
 
-def _merge(parent: Any, child: Any) -> Any:
+def merge(parent: Any, child: Any) -> Any:
+    """What `child` inherits, with its own keys on top. A dotted setting is one value."""
     if isinstance(parent, str) and isinstance(child, dict):
         parent = {"kind": parent}  # `optimizer: adam` is short for `{kind: adam}`
     if not (isinstance(parent, dict) and isinstance(child, dict)):
@@ -127,7 +130,7 @@ def _merge(parent: Any, child: Any) -> Any:
     if "kind" in child and child["kind"] != parent.get("kind", child["kind"]):
         return child  # another kind has other options
     return parent | {
-        key: value if key in _REPLACED_WHOLE else _merge(parent.get(key), value)
+        key: value if key in _REPLACED_WHOLE or "." in str(key) else merge(parent.get(key), value)
         for key, value in child.items()
     }
 
@@ -137,10 +140,7 @@ def anchor_paths(value: Any, folder: Path, key: object = None) -> Any:
     if key == "contexts":  # it holds only names, and `path` may be one of them
         return value
     if isinstance(value, Mapping):
-        return {
-            k: anchor_paths(v, folder, key if (key, k) == ("source", "kind") else k)
-            for k, v in value.items()
-        }
+        return {k: anchor_paths(v, folder, _role(key, k)) for k, v in value.items()}
     if isinstance(value, list):
         return [anchor_paths(item, folder, key) for item in value]
     if isinstance(value, os.PathLike):
@@ -152,7 +152,15 @@ def anchor_paths(value: Any, folder: Path, key: object = None) -> Any:
     return value
 
 
+def _role(above: object, key: object) -> str:
+    """The word that says what a value is: a dotted key's last."""
+    *_, before, word = (above, *str(key).split("."))
+    return "source" if (before, word) == ("source", "kind") else word
+
+
 def _names_a_file(key: object, value: str) -> bool:
+    if key in ("worlds", "agents", "extends") and value.endswith((".yaml", ".yml")):
+        return True
     if key == "path" or (".py:" in value and key not in ("description", "name")):
         return True
     # A bare word is a built-in source; a folder of the same name is written `./name`.

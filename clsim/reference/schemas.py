@@ -69,7 +69,7 @@ class Writer:
         return world
 
     def agent(self, **more: Schema) -> Schema:
-        slot = self._slot(AGENTS)
+        self._slot(AGENTS)
         joint = {"type": "boolean", "description": "Meet the world with its contexts mixed"}
         shared = _shared_keys("agent") | {"joint": joint} | more
         forms = []
@@ -81,7 +81,7 @@ class Writer:
         plugin = {"type": "object", "properties": {"kind": _CODE} | shared, "required": ["kind"]}
         # What a recipe extends may be a plug-in, whose options no schema knows.
         heir = {"properties": {"extends": {"pattern": "[.:]"}}, "required": ["extends"]}
-        return slot | {"anyOf": [*forms, plugin, heir | {"type": "object"}]}
+        return {"anyOf": [*forms, plugin, heir | {"type": "object"}]}
 
     def study(self) -> Schema:
         world = self._define("world", self.world(sweep=_CHOICES))
@@ -117,12 +117,7 @@ class Writer:
                 )
         kinds = [{"$ref": f"#/definitions/{family.name}.{kind}"} for kind in family.kinds]
         plugin = {"type": "object", "properties": {"kind": _CODE}, "required": ["kind"]}
-        return {
-            "anyOf": [{"enum": list(family.kinds)}, _CODE, *kinds, plugin],
-            "x-family": family.name,
-            "x-kinds": list(family.kinds),
-            "x-default": family.default,
-        }
+        return {"anyOf": [{"enum": list(family.kinds)}, _CODE, *kinds, plugin]}
 
     def _model(self, model: type[BaseModel]) -> Schema:
         schema = model.model_json_schema(

@@ -1,5 +1,7 @@
 """A results folder, opened for reading. Nothing here unpickles or runs a plug-in."""
 
+import csv
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from clsim.evaluation.metrics import intransigence
 from clsim.results import layout
 from clsim.results.record import COLUMNS, RunResult
+from clsim.system import files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,15 +20,17 @@ if TYPE_CHECKING:
 RunKey = tuple[str, str, int]  # world, agent, seed
 
 
-class Results:
+class ResultsFolder:
     """Every run in a folder: `table`, `runs`, and statistics by `means` and `differences`.
 
     A swept variant is an agent or a world of its own, named like `replay (capacity=500)`. Its
     rows have a column for each key in `sweeps`, and the plain names in `base_world`, `base_agent`.
     """
 
+    run_type = RunResult
+
     def __init__(self, folder: str | os.PathLike[str], asked: Iterable[RunKey] = ()):
-        self.folder, self._asked = Path(folder), set(asked)
+        self.folder, self.asked = Path(folder), set(asked)
         self._index = layout.read_index(self.folder)
         self.name: str = self._index["name"]
         self.description: str = self._index["description"]
@@ -60,7 +65,8 @@ class Results:
     @cached_property
     def runs(self) -> Mapping[RunKey, RunResult]:
         """`runs[world, agent, seed]`: each finished run in full, read when asked for."""
-        return _Runs({key: path for key, path in self._paths() if not layout.failed(path)})
+        folders = {key: path for key, path in self._paths() if not layout.failed(path)}
+        return _Runs(folders, self.run_type)
 
     @cached_property
     def failures(self) -> dict[RunKey, str]:
@@ -74,7 +80,7 @@ class Results:
     @property
     def ok(self) -> bool:
         """Whether no run failed: of the study just run, or else of the whole folder."""
-        return not (self.failures.keys() & self._asked if self._asked else self.failures)
+        return not (self.failures.keys() & self.asked if self.asked else self.failures)
 
     @property
     def tuning(self) -> list[dict[str, Any]]:
@@ -106,6 +112,14 @@ class Results:
 
         return statistics.differences(self.table, metric, against)
 
+    def write_table(self) -> None:
+        """Bring results.csv up to date with the runs."""
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow(map(_as_text, self.columns))
+        writer.writerows(map(_as_text, row.values()) for row in self.rows)
+        files.write(self.folder / layout.TABLE, text.getvalue().encode(errors="backslashreplace"))
+
     def _fill_intransigence(self, rows: list[dict[str, Any]]) -> None:
         """It compares a run with the (first) joint run on the same world and seed."""
         joints = {(row["world"], row["seed"]): row for row in reversed(rows) if row["joint"]}
@@ -118,27 +132,16 @@ class Results:
     def _paths(self) -> Iterator[tuple[RunKey, Path]]:
         return (((cell["world"], cell["agent"], seed), path) for cell, seed, path in self._found)
 
-    def report(self) -> Path:
-        """Write report.html, with its figures and tables, into the folder."""
-        from clsim.report import write_report
-
-        return write_report(self)
-
-    def _repr_html_(self) -> str:
-        from clsim.report import notebook_html
-
-        return notebook_html(self)
-
     def __repr__(self) -> str:
         return f"<Results {self.name!r}: {len(self._found)} runs in {self.folder}>"
 
 
 class _Runs(Mapping[RunKey, RunResult]):
-    def __init__(self, folders: dict[RunKey, Path]):
-        self.folders = folders
+    def __init__(self, folders: dict[RunKey, Path], run_type: type[RunResult]):
+        self.folders, self.run_type = folders, run_type
 
     def __getitem__(self, key: RunKey) -> RunResult:
-        return RunResult.load(self.folders[key])
+        return self.run_type.load(self.folders[key])
 
     def __contains__(self, key: object) -> bool:
         return key in self.folders
@@ -150,6 +153,11 @@ class _Runs(Mapping[RunKey, RunResult]):
         return len(self.folders)
 
 
-def load(folder: str | os.PathLike[str]) -> Results:
-    """Open a results folder, wherever it was made."""
-    return Results(folder)
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run a name like `=1+1`; after an apostrophe it stays text."""
+    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+    return f"'{value}" if is_formula else value
+
+
+Results = ResultsFolder
+load = ResultsFolder

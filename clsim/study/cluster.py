@@ -15,12 +15,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from clsim import __version__
 from clsim.errors import InputError
 from clsim.recipes.code import Code
 from clsim.study.executors import Receive
 from clsim.study.job import Job, pack, perform_packed
 from clsim.study.messages import Failed, Finished, Lost, Message, Note, Progress
+from clsim.system.version import VERSION
 from clsim.world.data import DataOptions, fingerprint, load_dataset, provide
 
 MAX_QUEUED = 2000
@@ -105,7 +105,7 @@ class Cluster:
             files = tuple((name, path.read_bytes()) for name, path in code.files.items())
             data = [s for s in sources if isinstance(s, DataOptions) and s.data is None]
             datasets = [(options, self._store(options)) for options in data]
-            self.parcels[key] = Parcel(__version__, files, datasets), job
+            self.parcels[key] = Parcel(VERSION, files, datasets), job
         return self.parcels[key][0]
 
     def _store(self, options: DataOptions) -> Any:
@@ -168,8 +168,8 @@ class _Mailbox:
 def _work(packed: bytes, parcel: Parcel, mailbox: Any, attempt: int) -> Finished | Failed:
     import ray
 
-    if parcel.version != __version__:
-        return Failed(f"This Ray worker has clsim {__version__}, the study {parcel.version}.\n")
+    if parcel.version != VERSION:
+        return Failed(f"This Ray worker has clsim {VERSION}, the study {parcel.version}.\n")
     for options, reference in parcel.datasets:
         provide(options, ray.get(reference))
     _install(parcel.files)

@@ -25,12 +25,9 @@ from clsim.study.recipe import (
     Study,
     Tuning,
     aimed_at,
-    anchored,
 )
+from clsim.system.version import SAME_RESULTS_SINCE
 from clsim.world import WorldRecipe, load_world
-
-# Runs of this release and later ones may share a table. Raise it when a recipe's results change.
-SAME_RESULTS_SINCE = "0.1.0"
 
 Settings = dict[str, Any]
 
@@ -152,7 +149,7 @@ def _entries(block: Block, target: str, study: Study) -> list[_Entry]:
         searches = validate(_Searches, own, where)
         sweep, tune = (
             {key.removeprefix(f"{target}."): values for key, values in choices.items()}
-            for choices in (anchored(found, study.folder) for _, found in searches)
+            for _, choices in searches
         )
         settings, sweep = aimed_at(target, block.set), aimed_at(target, block.sweep) | sweep
         keys_used = [*settings, *sweep, *tune]

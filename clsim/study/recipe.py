@@ -19,7 +19,7 @@ from pydantic import (
 
 from clsim.errors import InputError, suggest
 from clsim.evaluation.options import Evaluation
-from clsim.recipes.loading import Spec, anchor_paths, find, read
+from clsim.recipes.loading import Spec, load, merge
 from clsim.recipes.settings import with_settings
 from clsim.recipes.validation import Options, validate
 from clsim.results.record import COLUMNS
@@ -149,17 +149,18 @@ def load_study(spec: Spec, settings: Mapping[str, Any] | None = None) -> Study:
 
     A setting's key is `world.*`, `agent.*`, or a study's own, like `seeds` or `evaluation.every`.
     """
-    data, where, folder = _read_study(spec, Path.cwd())
+    recipe = load(spec, "study")
+    data, where = recipe.data, "study" if isinstance(spec, Mapping) else recipe.where
     file = validate(StudyFile, data, where)
     shared = {key: value for key, value in data.items() if key in Block.model_fields}
     blocks = []
     for position, own in enumerate(file.blocks or [{}]):
         place = f"{where}: blocks.{position}" if file.blocks else where
-        block = _block(shared, own, settings or {}, place, folder)
+        block = _block(shared, own, settings or {}, place)
         if not (block.worlds and block.agents):
             raise InputError(f"{place}: list at least one of `worlds` and one of `agents`.")
         blocks.append(block)
-    return Study(file.name, file.description, where, folder, blocks)
+    return Study(recipe.name, recipe.description, where, recipe.folder, blocks)
 
 
 def split_settings(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -174,50 +175,8 @@ def aimed_at(target: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     return {k.removeprefix(prefix): v for k, v in settings.items() if k.startswith(prefix)}
 
 
-def anchored(value: Any, folder: Path, key: str = "") -> Any:
-    """A part of a study with its file names made absolute, to hold wherever it is used."""
-    if isinstance(value, Mapping):
-        return {k: anchored(v, folder, str(k).rpartition(".")[2]) for k, v in value.items()}
-    if isinstance(value, list):
-        return [anchored(item, folder, key) for item in value]
-    names_recipe = key in ("worlds", "agents", "extends") and isinstance(value, str)
-    if names_recipe and value.endswith((".yaml", ".yml")):
-        return anchor_paths(value, folder, "path")
-    return anchor_paths(value, folder, key)
-
-
-def _read_study(
-    spec: Spec, folder: Path, children: tuple[Path, ...] = ()
-) -> tuple[dict[str, Any], str, Path]:
-    """Its keys with `extends` applied, how messages name it, and its folder."""
-    if isinstance(spec, Mapping):
-        data, where = dict(spec), "study"
-    else:
-        path = find(spec, "study", folder, children)
-        data, where, folder = {"name": path.stem} | read(path), str(path), path.parent
-        children = (*children, path)
-    if (parent_spec := data.pop("extends", None)) is not None:
-        if not isinstance(parent_spec, str | Path):
-            raise InputError(f"{where}: extends: expected one name or path.")
-        parent, _, parent_folder = _read_study(parent_spec, folder, children)
-        data = _inherit(anchored(parent, parent_folder), data)
-    return data, where, folder
-
-
-def _inherit(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
-    data = parent | child
-    for key in ("set", "evaluation", "tuning"):
-        if isinstance(parent.get(key), dict) and isinstance(child.get(key), dict):
-            data[key] = parent[key] | child[key]
-    return data
-
-
 def _block(
-    shared: dict[str, Any],
-    own: dict[str, Any],
-    settings: Mapping[str, Any],
-    where: str,
-    folder: Path,
+    shared: dict[str, Any], own: dict[str, Any], settings: Mapping[str, Any], where: str
 ) -> Block:
     targeted, rest = split_settings(settings)
     for key in rest:
@@ -226,6 +185,5 @@ def _block(
                 f"cannot set {key!r}: a key starts with `world.`, `agent.` or `evaluation.`, as in "
                 "agent.optimizer.lr, or is a study's own, as `budget` is."
             )
-    block = validate(Block, with_settings(_inherit(shared, own), rest, where), where)
-    paths = {"set": anchored(block.set, folder) | targeted, "sweep": anchored(block.sweep, folder)}
-    return block.model_copy(update=paths)
+    block = validate(Block, with_settings(merge(shared, own), rest, where), where)
+    return block.model_copy(update={"set": block.set | targeted})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clsim.errors import InputError
 from clsim.recipes.code import Code
-from clsim.results.folder import Results
+from clsim.results.folder import ResultsFolder
 from clsim.study import tuning
 from clsim.study.executors import Executor, InProcess, Processes
 from clsim.study.grid import Cell
@@ -51,7 +51,7 @@ class Runner:
 
     def run(
         self, cells: list[Cell], folder: Path, name: str, description: str, replace: bool
-    ) -> Results:
+    ) -> ResultsFolder:
         """Run whatever the folder lacks."""
         pending = self._pending(cells, self._open(folder, cells, replace))
         with arithmetic(1):

@@ -1,8 +1,6 @@
 """A results folder, opened for writing. Only the process that holds its lock writes there."""
 
-import csv
 import hashlib
-import io
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +11,7 @@ from zipfile import is_zipfile
 
 from clsim.errors import InputError
 from clsim.results import layout
-from clsim.results.folder import Results
+from clsim.results.folder import ResultsFolder
 from clsim.results.record import RunResult, summary_row
 from clsim.study.grid import Cell
 from clsim.system import files
@@ -141,14 +139,10 @@ class Store:
         self.say(f"The checkpoint {path} is damaged, so its run starts again.")
         return None
 
-    def close(self, cells: list[Cell]) -> Results:
+    def close(self, cells: list[Cell]) -> ResultsFolder:
         """Write results.csv, and drop the folders of checkpoints that are no longer needed."""
-        results = Results(self.folder, [(*c.names, seed) for c in cells for seed in c.seeds])
-        text = io.StringIO()
-        writer = csv.writer(text)
-        writer.writerow(map(_as_text, results.columns))
-        writer.writerows(map(_as_text, row.values()) for row in results.rows)
-        files.write(self.folder / layout.TABLE, text.getvalue().encode(errors="backslashreplace"))
+        results = ResultsFolder(self.folder, [(*c.names, seed) for c in cells for seed in c.seeds])
+        results.write_table()
         if not any((self.folder / "checkpoints").glob("*/*/seed-*")):
             files.discard(self.folder / "checkpoints")
         return results
@@ -172,9 +166,3 @@ def _checksum(cell: Cell, seed: int, state: bytes) -> bytes:
     digest = hashlib.sha256(f"{cell.digest} {seed}".encode())
     digest.update(state)
     return digest.digest()
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run a name like `=1+1`; after an apostrophe it stays text."""
-    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
-    return f"'{value}" if is_formula else value

@@ -27,7 +27,7 @@ import numpy as np
 from clsim.agent import Array
 from clsim.errors import InputError
 from clsim.results import layout
-from clsim.results.folder import Results
+from clsim.results.folder import ResultsFolder
 from clsim.results.record import RunResult
 from clsim.results.statistics import interval
 from clsim.study.grid import Cell, Variant
@@ -43,14 +43,14 @@ BEAM = 5000  # partial orders kept at each length: all of them, up to 11 context
 
 def measure(
     runner: Runner, cell: Cell, steps: int | None, out: Path | None, overwrite: bool
-) -> Results:
+) -> ResultsFolder:
     world, agent = cell.names
     names = World(cell.world.recipe, cell.seeds[0]).context_names
     pairs = _pair_cells(cell, names, steps)
     title = f"transfer-{world}-{agent}"
     folder = runner.folder_for(list(pairs.values()), title, out, overwrite, within="pairs")
     if (folder / layout.TRANSFER).exists():
-        earlier = Results(folder).transfer or {}
+        earlier = ResultsFolder(folder).transfer or {}
         if (earlier["world"], earlier["agent"]) != cell.names:
             raise InputError(f"{folder} holds another transfer study. Choose another --out.")
     measured = runner.run(list(pairs.values()), folder / "pairs", "pairs", "", overwrite)
@@ -143,7 +143,9 @@ def _in_order(cell: Cell, label: str, order: list[str], steps: int | None) -> Ce
     return replace(cell, world=Variant(name, name, {}, recipe))
 
 
-def _gains(results: Results, pairs: Mapping[tuple[int, int], Cell], count: int, seed: int) -> Array:
+def _gains(
+    results: ResultsFolder, pairs: Mapping[tuple[int, int], Cell], count: int, seed: int
+) -> Array:
     """2×K×K: zero-shot, then speed. A pair's first visit is its context learnt from scratch."""
     zero_shot, first, second = np.full((3, count, count), np.nan)
     for (a, b), cell in pairs.items():
@@ -159,7 +161,7 @@ def _online(run: RunResult, context: int) -> float:
     return float(np.average(run.arrays["score"], weights=weights))
 
 
-def _scores(results: Results, cell: Cell, example: RunResult) -> dict[str, float | None]:
+def _scores(results: ResultsFolder, cell: Cell, example: RunResult) -> dict[str, float | None]:
     table = results.table[results.table["world"] == cell.world.name]
     columns = [example.scoring.online, example.scoring.final]
     own = table.loc[table["agent"] == cell.agent.name, columns]

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from clsim.errors import InputError
-from clsim.results.folder import Results
+from clsim.results.folder import ResultsFolder
 from clsim.results.names import variant_name
 from clsim.results.record import COLUMNS
 from clsim.study.grid import Cell, Variant
@@ -35,7 +35,7 @@ def trials(cell: Cell) -> list[Cell]:
     return [Cell(world, candidate, cell.tuning.seeds, conditions) for candidate in candidates]
 
 
-def choose(cell: Cell, own_trials: list[Cell], results: Results) -> dict[str, Any] | None:
+def choose(cell: Cell, own_trials: list[Cell], results: ResultsFolder) -> dict[str, Any] | None:
     """The record of the choice, or None if every candidate failed. Ties go to the first."""
     assert cell.tuning
     seeds = cell.tuning.seeds

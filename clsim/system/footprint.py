@@ -81,10 +81,12 @@ def _blocks(item: Any) -> Iterator[tuple[object, int]]:
         yield ("object", id(item)), len(item)
     elif isinstance(item, array):
         yield ("object", id(item)), len(item) * item.itemsize
+    elif is_torch(item, "Tensor") and item.is_sparse:
+        entries = item.detach().coalesce()
+        yield ("object", id(item)), entries.indices().nbytes + entries.values().nbytes
     elif is_torch(item, "Tensor") and not is_torch(item, "nn", "UninitializedParameter"):
-        for part in (item._indices(), item._values()) if item.is_sparse else (item,):
-            storage = part.untyped_storage()
-            yield storage.data_ptr(), storage.nbytes()
+        storage = item.untyped_storage()
+        yield storage.data_ptr(), storage.nbytes()
 
 
 def _count(parameters: list[Any]) -> int | None:

@@ -11,9 +11,7 @@ from hypothesis import strategies as st
 
 import clsim
 from clsim import AgentError, InputError
-from clsim.assembly import AGENTS
 from clsim.recipes.catalogue import schema_file
-from clsim.recipes.precheck import precheck
 from clsim.recipes.settings import parse_setting
 from clsim.recipes.text import parse
 from clsim.study.grid import expand
@@ -112,16 +110,6 @@ def test_any_text(text):
 @given(agents)
 def test_agents(agent):
     run(WORLD, TINY | agent)
-
-
-@fuzz
-@given(agents)
-def test_the_schema_refuses_only_what_the_code_refuses(agent):
-    try:
-        precheck(agent)
-    except InputError:
-        with pytest.raises(InputError):
-            AGENTS.part(agent)
 
 
 @fuzz

@@ -126,7 +126,7 @@ def test_settings_reach_into_lists_and_short_forms_of_a_copy():
         ({"network": "kind:cnn"}, "a space after the colon"),
         ({"network": "timm"}, "network: name: this is required"),
         ({"methods": ["l2", "l2"], "set": {"methods.l2.strength": 1}}, "has 'l2' twice"),
-        ("clsim.learning.methods.anchors:EWC", "this is a method.*`methods: "),
+        ("clsim.learning.methods.ewc:EWC", "this is a method.*`methods: "),
         (type("Built", (), {"learn": None})(), "Give its class"),
     ],
 )
@@ -165,3 +165,20 @@ def test_signatures_may_be_as_people_write_them():
     recipe = load_agent(agent, {"n": "3", "copy": "no", "cap": 1, "extra": Path})
     assert recipe.build(Problem((1,), 2)) == (3, False, 1.0, {"extra": Path})
     assert json.loads(json.dumps(recipe.resolved()))["n"] == 3
+
+
+def test_a_study_extends_by_the_same_rule_as_a_recipe(tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/a.yaml").write_text(
+        "worlds: w.yaml\nagents: {extends: ewc}\nsweep: {agent.a: [1]}\nevaluation: {cue: 1}\n"
+        "set: {world.labels: {delay: 1}, world.source.path: x.csv}"
+    )
+    child = {"agents": {"kind": "meta"}, "sweep": {}, "evaluation": {"every": 2}}
+    child |= {"extends": "sub/a.yaml", "set": {"world.labels": {"noise": 0.1}}}
+    assert load(child, "study", folder=tmp_path).data == {
+        "worlds": str(tmp_path / "sub/w.yaml"),
+        "agents": {"kind": "meta"},
+        "sweep": {},
+        "evaluation": {"cue": 1, "every": 2},
+        "set": {"world.labels": {"noise": 0.1}, "world.source.path": str(tmp_path / "sub/x.csv")},
+    }

@@ -1,20 +1,15 @@
 """The schemas and the reference page."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft7Validator
 from typer.testing import CliRunner
 
-import clsim
-from clsim.assembly import AGENTS
 from clsim.cli.commands import app
 from clsim.recipes.catalogue import catalogue, schema_file
 from clsim.recipes.loading import read
-from clsim.recipes.precheck import precheck
 from clsim.reference.__main__ import generated
 
 ROOT = Path(__file__).parents[2]
@@ -60,46 +55,3 @@ def test_the_schema_tells_right_from_wrong(shelf, recipe, valid):
 def test_the_command_prints_a_schema_or_its_path():
     path = CliRunner().invoke(app, ["schema", "world", "--path"]).output.strip()
     assert CliRunner().invoke(app, ["schema", "world"]).stdout_bytes == Path(path).read_bytes()
-
-
-def test_slips_are_found_without_torch():
-    script = """
-import sys, clsim
-for world, agent, settings in [
-    ("split-digit", "ewc", {}),
-    ("split-digits", "ewc", {"world.schedule.stepz": 1}),
-    ("split-digits", "ewc", {"agent.methods.ewc.strenght": 1}),
-    ("split-digits", {"network": {"kind": "xdg", "body": "CNN"}}, {}),
-    ("split-digits", "replay", {"agent.methods.replay.capacity": "many"}),
-]:
-    try:
-        clsim.run(world, agent, settings=settings)
-    except clsim.InputError as error:
-        print(str(error).split()[-1])
-print("torch" in sys.modules)
-"""
-    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    ends = ["'split-digits'?", "'steps'?", "'strength'?", "'cnn'?", "'many'.", "False"]
-    assert said.split() == ends
-
-
-@pytest.mark.parametrize(
-    "recipe",
-    [
-        {"methods": [{"kind": "replay", "capacity": "many"}]},
-        {"methods": ["ewc", {"kind": "replay", "batch": 0}]},
-        {"methods": "ewc"},
-        {"optimizer": {"lr": True}},
-        {"optimizer": {"kind": "adam", "lr": 1e30}},
-        {"network": {"kind": "xdg", "body": {"hidden": [10, -1]}}},
-        {"augment": ["flop"]},
-        {"kind": "few-shot", "meta": {"ways": 1}},
-    ],
-)
-def test_the_schema_refuses_a_value_in_the_words_of_the_code(recipe):
-    messages = []
-    for check in (precheck, AGENTS.part):
-        with pytest.raises(clsim.InputError) as refusal:
-            check(recipe)
-        messages.append(str(refusal.value))
-    assert messages[0] == messages[1]

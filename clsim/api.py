@@ -1,4 +1,4 @@
-"""Runs and studies from Python. The command line is a thin layer over these."""
+"""Runs, studies and their results from Python. The command line is a thin layer over these."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -12,8 +12,9 @@ from clsim.evaluation.options import Evaluation
 from clsim.evaluation.run import evaluate
 from clsim.recipes.loading import Spec
 from clsim.recipes.validation import validate
-from clsim.results.folder import Results
-from clsim.results.record import RunResult
+from clsim.report import notebook_html, run_html, write_report
+from clsim.results import record
+from clsim.results.folder import ResultsFolder
 from clsim.study import job
 from clsim.study.grid import Cell, expand
 from clsim.study.progress import Display
@@ -21,6 +22,32 @@ from clsim.study.recipe import load_study
 from clsim.study.runner import Runner, check_device
 from clsim.study.scheduler import Execution
 from clsim.world import WorldRecipe
+
+
+class RunResult(record.RunResult):
+    """One run's `summary`, `arrays` and `meta`. A notebook shows it as a table and figures."""
+
+    def _repr_html_(self) -> str:
+        return run_html(self)
+
+
+class Results(ResultsFolder):
+    """A results folder that can report on itself. A notebook shows it as tables and figures."""
+
+    run_type = RunResult
+
+    def report(self) -> Path:
+        """Write results.csv and report.html, with its figures and tables, into the folder."""
+        self.write_table()
+        return write_report(self)
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
+
+
+def load(folder: str | os.PathLike[str]) -> Results:
+    """Open a results folder, wherever it was made."""
+    return Results(folder)
 
 
 def run(
@@ -44,9 +71,10 @@ def run(
     cell = _single(spec | conditions, settings)
     check_device(cell.conditions.device)
     with job.arithmetic(validate(Execution, {"threads": threads}, "run").threads):
-        return evaluate(
+        made = evaluate(
             cell.world.recipe, cell.agent.recipe, cell.seeds[0], **dict(cell.conditions)
         )
+    return RunResult(made.summary, made.arrays, made.meta)
 
 
 def run_study(
@@ -75,7 +103,8 @@ def run_study(
     stem = loaded.name or "-".join([*worlds, *agents])
     with closing(Runner(how, Display(quiet))) as runner:
         folder = runner.folder_for(cells, stem, None if out is None else Path(out), replace)
-        return runner.run(cells, folder, name, loaded.description, replace)
+        found = runner.run(cells, folder, name, loaded.description, replace)
+    return Results(found.folder, found.asked)
 
 
 def measure_transfer(
@@ -98,7 +127,8 @@ def measure_transfer(
     how = validate(Execution, execution, "options")
     cell = _single({"worlds": [world], "agents": [agent], "seeds": 3}, settings)
     with closing(Runner(how, Display(quiet))) as runner:
-        return transfer.measure(runner, cell, steps, None if out is None else Path(out), replace)
+        found = transfer.measure(runner, cell, steps, None if out is None else Path(out), replace)
+    return Results(found.folder, found.asked)
 
 
 def _single(study: dict[str, Any], settings: Mapping[str, Any] | None) -> Cell:

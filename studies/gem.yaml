@@ -3,7 +3,7 @@ seeds: 3
 set: {world.batch_size: 10, world.reveal: boundaries}
 blocks:
   - worlds: {extends: permuted-mnist, name: permuted, contexts: {permute: 20, samples: 1000}}
-    agents: [finetune, &gem {extends: gem, optimizer: {lr: 0.1}}]
+    agents: [finetune, &gem {extends: gem, optimizer: {lr: 0.1}, set: {methods.gem.per_task: 256}}]
   - worlds:
       extends: rotated-mnist
       name: rotated

@@ -18,8 +18,10 @@ class Lesson(NamedTuple):
     tags: Array
 
 
-class Boundary:
+class Boundary(NamedTuple):
     """A visit is over: consolidate what was learned since the last boundary."""
+
+    tick: bool = False  # only a clock says so, and the task may well go on
 
 
 Event = Lesson | Boundary
@@ -43,6 +45,11 @@ class Detector:
     def finds_contexts(self) -> bool:
         """Do its tags stand for contexts, so that each deserves a head?"""
         return self.context is not None
+
+    @property
+    def places_inputs(self) -> bool:
+        """Can `locate` tell which context a held-out input comes from?"""
+        return type(self).locate is not Detector.locate
 
     def see(self, x: Array, told: Array | None) -> None:
         """Take the stream's new inputs, whose labels have yet to arrive."""

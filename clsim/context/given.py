@@ -12,20 +12,27 @@ from clsim.errors import InputError
 
 
 class Periodic(Detector):
-    """A boundary after `every` steps that bring labels. Each period has a tag of its own."""
+    """Consolidates after `every` steps that bring labels, on average. A tick starts no new task.
+
+    Each gap is drawn from half to one and a half times `every`. A steady beat could fall on the
+    world's hidden boundaries, and so reveal them.
+    """
 
     def __init__(self, problem: Problem, every: PositiveInt = 100):
         super().__init__(problem)
-        self.every = every
-        self.heard = self.period = 0
+        self.every, self.rng = every, np.random.default_rng([problem.seed, *b"periodic"])
+        self.steps_left = self._gap()
 
     def hear(self, x: Array, y: Array, told: Array | None, loss: Loss) -> list[Event]:
-        lesson = Lesson(x, y, np.full(len(x), self.period))
-        self.heard += 1
-        if self.heard < self.every:
-            return [lesson]
-        self.heard, self.period = 0, self.period + 1
-        return [lesson, Boundary()]
+        self.steps_left -= 1
+        if self.steps_left:
+            return [self.lesson(x, y)]
+        self.steps_left = self._gap()
+        return [self.lesson(x, y), Boundary(tick=True)]
+
+    def _gap(self) -> int:
+        half = self.every // 2
+        return self.every + int(self.rng.integers(-half, half + 1))
 
 
 class Told(Detector):
@@ -50,6 +57,10 @@ class Told(Detector):
         self.step = 0
         self.visit_ends: deque[int] = deque()  # the steps at which visits' last labels are due
         self.visit_is_empty = True
+
+    @property
+    def places_inputs(self) -> bool:
+        return self.problem.scenario == "task"  # only there does a probe name its context
 
     def see(self, x: Array, told: Array | None) -> None:
         self.step += 1

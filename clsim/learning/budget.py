@@ -1,5 +1,7 @@
 """Sharing a budget of bytes between stored samples and growth."""
 
+import math
+
 from clsim.learning.learner import Learner
 from clsim.learning.networks.network import count_parameters
 from clsim.system.footprint import measure
@@ -8,9 +10,8 @@ HEADROOM = 0.03  # for new heads and for the detector's new contexts
 
 
 def fit_to_budget(learner: Learner, other_bytes: int, budget: int) -> None:
-    """Stores take all the spare bytes, unless the network grows: then they keep their capacity
-    if it fits in three quarters of them, and growth takes the rest. The window shrinks if it
-    would leave the stores less than it takes itself."""
+    """Stores take all the spare bytes, but for half if the network grows, or as much as its first
+    growth needs. The window shrinks if it would leave the stores less than it takes itself."""
     network = learner.model.network
     stores = [method.store for method in learner.methods if method.store is not None]
     wanted = [store.capacity * store.bytes_per_sample for store in stores]
@@ -22,12 +23,18 @@ def fit_to_budget(learner: Learner, other_bytes: int, budget: int) -> None:
     room = int(spare / (2 if stores else 1) / window.bytes_per_sample)
     window.resize(min(capacity, max(1, room)))
     spare = max(0.0, spare - window.capacity * window.bytes_per_sample)
-    grows = network.grows or any(method.grows for method in learner.methods)
-    stored = min(sum(wanted), 0.75 * spare) if grows else spare
-    for store, size in zip(stores, wanted, strict=True):
-        store.resize(max(1, int(stored * size / sum(wanted) / store.bytes_per_sample)))
 
     parameters = count_parameters(network)
     # Each new parameter brings its optimiser state, its anchors and its teacher's copy along.
     bytes_each = fixed / parameters + network.isolates
-    network.max_parameters = min(network.max_parameters, parameters + (spare - stored) / bytes_each)
+    growers = [part for part in (network, *learner.methods) if part.grows]
+    first = bytes_each * max((getattr(part, "next_growth", 0) for part in growers), default=0)
+    if first > spare:
+        network.reach_limit(
+            f"The budget leaves no room to grow: that takes {first - spare:,.0f} more bytes."
+        )
+    stored = spare - max(first, spare / 2) if growers and first <= spare else spare
+    for store, size in zip(stores, wanted, strict=True):
+        store.resize(max(1, int(stored * size / sum(wanted) / store.bytes_per_sample)))
+    free = spare - stored if stores else spare
+    network.max_parameters = min(network.max_parameters, parameters + math.ceil(free / bytes_each))

@@ -33,7 +33,10 @@ def joined(parts: Sequence[Samples]) -> Samples:
 
 
 class Reservoir:
-    """A uniform sample of all that was added (Vitter, 1985). Images are kept as bytes."""
+    """A uniform sample of all that was added (Vitter, 1985).
+
+    Images are kept as bytes for as long as their values stay within 0..1.
+    """
 
     memory_kind = "samples"
 
@@ -41,19 +44,20 @@ class Reservoir:
         self, problem: Problem, capacity: int, rng: np.random.Generator, targets: bool = False
     ):
         self.problem, self.rng, self.keeps_targets = problem, rng, targets
+        self.as_bytes = problem.images
         self.resize(capacity)
 
     def resize(self, capacity: int) -> None:
         """Empty the store and give it this capacity."""
         problem = self.problem
-        values = int(np.prod(problem.input_shape)) * (1 if problem.images else 4)
+        values = int(np.prod(problem.input_shape)) * (1 if self.as_bytes else 4)
         require_memory(
             capacity * (values + 16 + 4 * problem.n_outputs * self.keeps_targets),
             f"It would store {capacity:,} samples: lower `capacity`, `window` or the budget.",
         )
         self.capacity = capacity
         self.slots = Samples(
-            np.zeros((capacity, *problem.input_shape), np.uint8 if problem.images else np.float32),
+            np.zeros((capacity, *problem.input_shape), np.uint8 if self.as_bytes else np.float32),
             np.zeros(capacity, np.float32 if problem.regression else np.int64),
             np.zeros(capacity, np.int64),
             np.zeros((capacity, problem.n_outputs), np.float32) if self.keeps_targets else None,
@@ -85,7 +89,7 @@ class Reservoir:
 
     def read(self, slots: Array) -> Samples:
         x, y, tags, targets = self.slots.take(slots)
-        if self.problem.images:
+        if self.as_bytes:
             x = np.divide(x, 255, dtype=np.float32)
         return Samples(x, y, tags, targets)
 
@@ -100,11 +104,24 @@ class Reservoir:
         return rows, slots[rows]
 
     def _write(self, slots: Array, samples: Samples) -> None:
-        if self.problem.images:
-            samples = samples._replace(x=(samples.x * 255 + 0.5).clip(0, 255))
+        if self.as_bytes:
+            if not 0 <= samples.x.min() <= samples.x.max() <= 1:
+                return self._write_as_floats(slots, samples)
+            samples = samples._replace(x=samples.x * 255 + 0.5)
         for stored, column in zip(self.slots, samples, strict=True):
             if stored is not None:
                 stored[slots] = column  # where two rows name one slot, the later wins
+
+    def _write_as_floats(self, slots: Array, samples: Samples) -> None:
+        """These are no pictures, so keep them exactly. A budget then has room for fewer."""
+        room, offered = self.capacity * self.bytes_per_sample, self.offered
+        self.slots, self.as_bytes = self.read(np.arange(self.capacity)), False
+        self._write(slots, samples)
+        if self.problem.budget is not None:
+            held = self.everything()
+            self.resize(max(1, room // self.bytes_per_sample))
+            self.add(held)
+            self.offered = offered
 
 
 class BalancedReservoir(Reservoir):

@@ -132,7 +132,7 @@ def test_widening_and_deepening_keep_the_function(network):
     before, depth = outputs(agent, 0), len(agent.learner.model.network.body)
     for _ in range(3):
         method = agent.learner.methods[0]
-        size, cost = measure(agent).parameters, method._cost(deeper=method.growths == 1)
+        size, cost = measure(agent).parameters, method.next_growth
         method.grow(torch.from_numpy(X))
         np.testing.assert_allclose(outputs(agent, 0)[:, :2], before[:, :2], atol=1e-5)
         assert 0.6 * cost < measure(agent).parameters - size <= cost

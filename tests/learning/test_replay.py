@@ -94,11 +94,24 @@ def test_derpp_stores_the_logits_from_before_the_update():
     assert (agent.learner.methods[0].store.slots.targets[:10] == before).all()
 
 
-def test_er_ace_masks_the_new_samples_only():
-    model = linear_model([[1.0], [2.0], [3.0]])
-    new, drawn = model.run(samples([[1], [2]], [1, 2])), model.run(samples([[1]], [1]))
-    slopes = torch.autograd.grad(ERACE(model).loss(new, drawn), [new.logits, drawn.logits])
-    assert (slopes[0][:, 0] == 0).all() and slopes[0][:, 1:].all() and slopes[1].all()
+def test_er_ace_masks_only_seen_classes_and_only_for_the_new_samples():
+    model = linear_model([[1.0], [2.0], [3.0], [0.0]])
+    method, batch = ERACE(model), samples([[1]] * 10, [1, 2] * 5)
+    for new in (samples([[1]], [0]), batch):  # class 3 is never seen
+        model.meet(new)
+        method.draw(new)
+    new, drawn = model.run(batch), model.run(samples([[1]], [1]))
+    slopes = torch.autograd.grad(method.loss(new, drawn), [new.logits, drawn.logits])
+    assert not slopes[0][:, 0].any() and slopes[0][:, 1:].all() and slopes[1][:, :3].all()
+
+
+def test_er_ace_learns_from_new_samples_that_come_one_at_a_time():
+    model = linear_model([[0.0], [0.0]])
+    method, new = ERACE(model), samples([[1]], [1])
+    for sample in (samples([[1]], [0]), new):
+        model.meet(sample)
+        method.draw(sample)
+    assert model.weights.gradient(method.loss(model.run(new), None)).tolist() == [0.5, -0.5]
 
 
 @pytest.mark.parametrize(

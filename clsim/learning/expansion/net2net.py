@@ -62,8 +62,8 @@ class Net2Net(Method):
 
     def grow(self, x: torch.Tensor) -> None:
         network = self.model.network
-        deeper = bool(self.deepen_every) and (self.growths + 1) % self.deepen_every == 0
-        if not network.has_room_for(self._cost(deeper)):
+        deeper = self._deepens_next
+        if not network.has_room_for(self.next_growth):
             network.reach_limit("No room to grow: the network carries on at its size.")
             return
         with self.model.seeded():
@@ -84,10 +84,15 @@ class Net2Net(Method):
         self.stack[-1].train()
         self.units[self.stack.blocks[-1]] = self.units[last]
 
-    def _cost(self, deeper: bool) -> int:
-        """The parameters that a growth would add, at most."""
+    @property
+    def _deepens_next(self) -> bool:
+        return bool(self.deepen_every) and (self.growths + 1) % self.deepen_every == 0
+
+    @property
+    def next_growth(self) -> int:
+        """The parameters that it would add, at most."""
         blocks = self.stack.blocks
-        if deeper:
+        if self._deepens_next:
             return blocks[-1].width * (
                 blocks[-1].width * (9 if blocks[-1].convolutional else 1) + 3
             )

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
 from clsim.agent import Problem
-from clsim.learning.networks.network import BodyPart, Network, Tags, each_tag
+from clsim.learning.networks.network import BodyPart, Network, Tags, count_parameters, each_tag
 from clsim.learning.weights import choose
 from clsim.recipes.parts import Part
 
@@ -70,8 +70,12 @@ class PackNet(Network):
 
     def enter(self, tag: int) -> None:
         super().enter(tag)
-        if tag < self.contexts - 1 and not self.snapshot:
+        if tag == self.contexts - 1 or self.snapshot:
+            return
+        if self.has_room_for(count_parameters(self.body)):
             self.snapshot = {name: p.detach().clone() for name, p in self._weights().items()}
+        else:
+            self.reach_limit("No room for a snapshot: a returning context trains only its head.")
 
     def leave(self, retrain: Callable[[int], None]) -> None:
         if self.active == self.contexts - 1 and not self.newest_is_packed:
@@ -79,7 +83,10 @@ class PackNet(Network):
             retrain(self.passes)
 
     def plastic(self) -> dict[Tensor, Tensor]:
-        own = {weight: self.owners[name] == self.active for name, weight in self._weights().items()}
+        trains = self.active == self.contexts - 1 or bool(self.snapshot)
+        own = {
+            p: (self.owners[name] == self.active) & trains for name, p in self._weights().items()
+        }
         return super().plastic() | own
 
     def _pack(self) -> None:

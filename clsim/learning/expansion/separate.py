@@ -32,6 +32,11 @@ class Separate(Network):
         self.column_of = [0]  # by tag
         self._note_frozen(self.body)
 
+    @property
+    def next_growth(self) -> int:
+        """The parameters of another column, at least."""
+        return count_parameters(self.body)
+
     def features(self, x: Tensor, tags: Tags) -> Tensor:
         return each_tag(lambda x, tag: self.columns[self.column_of[tag]](x).flatten(1), x, tags)
 

@@ -24,7 +24,9 @@ class GenerativeReplay(Distillation):
     """The last boundary's generator dreams inputs, and the last boundary's network labels them.
 
     In task t the network and the generator both minimise L(new)/t + (1 − 1/t) L(dreamt). With
-    `distil` the labels are the teacher's soft targets, and without it its best guesses.
+    `distil` the labels are the teacher's soft targets, and without it its best guesses. With
+    `balanced` every class is dreamt equally often: otherwise each boundary in the midst of a task
+    gives that task more of the dreams, until the older ones are gone.
     """
 
     repeatable = True
@@ -38,9 +40,11 @@ class GenerativeReplay(Distillation):
         hidden: Widths = (400, 400),
         latents: Width = 100,
         lr: PositiveFloat = 1e-3,
+        balanced: bool = True,
     ):
         super().__init__(model, strength)
         self.distil, self.temperature = distil or model.problem.regression, temperature
+        self.balanced = balanced
         with model.seeded():
             self.vae = VAE(model.problem, hidden, latents).to(model.device)
         self.optimizer = Adam(Weights(self.vae), lr)
@@ -56,6 +60,7 @@ class GenerativeReplay(Distillation):
         self.dreams = None
 
     def draw(self, new: Samples) -> Samples | None:
+        self.note_classes(new)
         if not self.teaching:
             return None
         left = 0 if self.dreams is None else self.dreams.size - self.used
@@ -98,4 +103,8 @@ class GenerativeReplay(Distillation):
         x = self.old_vae.dream(count, self.generator).numpy(force=True)
         scores = self.teacher.infer(x, tags)[0].numpy(force=True)
         y = scores[:, 0] if self.model.problem.regression else np.argmax(scores, axis=1)
-        return Samples(x, y, tags, scores)
+        dreams = Samples(x, y, tags, scores)
+        if not self.balanced or self.model.problem.regression:
+            return dreams
+        odds = 1 / np.bincount(y)[y]
+        return dreams.take(self.rng.choice(count, count, p=odds / odds.sum()))

@@ -10,6 +10,8 @@ from clsim.learning.method import Method
 from clsim.learning.model import Model, Pass
 from clsim.learning.samples import Samples
 
+MOST_TASKS = 10  # counted in the balance: a world may call each of a thousand visits a new task
+
 
 class Distillation(Method):
     """A method whose teacher is the network as it was at the last boundary."""
@@ -19,9 +21,17 @@ class Distillation(Method):
         self.strength, self.rng = strength, model.rng()
         self.teacher = model.teacher()  # made at once, so that a budget counts it
         self.teaching = False
+        self.met, self.in_visit = np.zeros((2, model.problem.n_classes), bool)
+        self.classes_in_last_visit = 0
+
+    def note_classes(self, new: Samples) -> None:
+        if not self.model.problem.regression:
+            self.met[new.y] = self.in_visit[new.y] = True
 
     def consolidate(self, window: Samples) -> None:
         self.teacher, self.teaching = self.model.teacher(), self.strength > 0
+        self.classes_in_last_visit = int(self.in_visit.sum())
+        self.in_visit[:] = False
 
     def old_tags(self, count: int) -> Array | None:
         """Random heads that the teacher has and the stream is not training, if there are any."""
@@ -31,8 +41,15 @@ class Distillation(Method):
         return self.rng.choice(tags, count) if len(tags) else None
 
     def balance(self) -> None:
-        """Give the present 1/t of the loss in task t, and so leave 1 − 1/t for the past."""
-        self.share = 1 / max(2, self.model.tasks)
+        """Give the present 1/t of the loss in task t, and so leave 1 − 1/t for the past.
+
+        Where tasks bring their own classes, those give t, whoever calls the boundaries.
+        """
+        met = int(self.met.sum())
+        if 0 < self.classes_in_last_visit < met:
+            self.share = min(self.classes_in_last_visit / met, 1 / 2)
+        else:
+            self.share = 1 / min(max(2, self.model.tasks), MOST_TASKS)
 
 
 class FeatureDistillation(Distillation):

@@ -1,19 +1,25 @@
 """Experience replay with asymmetric cross-entropy (ER-ACE)."""
 
+import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
+from clsim.agent import Array
 from clsim.learning.criteria import ABSENT
 from clsim.learning.methods.replay import Capacity, Replay
+from clsim.learning.samples import Samples
 from clsim.learning.model import Model, Pass
+
+AUTHORS_BATCH = 10
 
 
 class ERACE(Replay):
     """Replay with an asymmetric loss (Caccia et al., 2022).
 
-    New samples compete only among the classes in their batch, so that they cannot push old
-    classes down. Stored samples compete among all.
+    New samples do not compete with the old classes that their batch lacks, and so cannot push them
+    down. Classes not seen yet do compete. A batch of under ten is read with those just before it,
+    since a lone sample would have no rival. Stored samples compete among all.
     """
 
     repeatable = True
@@ -28,11 +34,21 @@ class ERACE(Replay):
         model.needs_classes("ER-ACE")
         super().__init__(model, capacity, batch, strength)
         self.share = 0.0 if strength else 1.0
+        self.mask = torch.zeros(model.problem.n_classes, device=model.device)
+        self.seen = np.zeros(model.problem.n_classes, bool)
+        self.latest: Array = np.zeros(0, np.int64)  # labels
+
+    def draw(self, new: Samples) -> Samples | None:
+        self.latest = np.concatenate([self.latest, new.y])[-max(AUTHORS_BATCH, new.size) :]
+        self.seen[new.y] = True
+        mask = self.seen * np.float32(ABSENT)
+        mask[self.latest] = 0
+        self.mask.copy_(torch.from_numpy(mask))
+        return super().draw(new)
 
     def loss(self, new: Pass, drawn: Pass | None) -> Tensor | None:
         if self.share:
             return None
-        others = torch.full_like(new.logits[0], ABSENT).index_fill_(0, new.y, 0)
-        loss = self.model.criterion(new.scores + others, new.y)
+        loss = self.model.criterion(new.logits + self.mask, new.y)
         rehearsal = super().loss(new, drawn)
         return loss if rehearsal is None else loss + rehearsal

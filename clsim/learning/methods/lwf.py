@@ -40,6 +40,7 @@ class LwF(Distillation):
         self.not_in_visit.copy_(present(self.teacher.absent[0]) * ABSENT)
 
     def draw(self, new: Samples) -> Samples | None:
+        self.note_classes(new)
         if not self.teaching:
             return None
         if self.replaces_targets:

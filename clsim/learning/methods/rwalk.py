@@ -14,8 +14,8 @@ from clsim.learning.samples import Samples
 class RWalk(PathPenalty):
     """Riemannian walk (Chaudhry et al., 2018): Ω = minmax(F) + minmax(S).
 
-    Every few steps F ← (1 − rate) F + rate F_batch, and s += max(0, path / (½ F Δθ² + damping)).
-    At a boundary S ← ½(S + s).
+    After `every` steps F ← (1 − rate) F + rate F′, where F′ is the Fisher information of all their
+    batches, and s += max(0, path / (½ F Δθ² + damping)). At a boundary S ← ½(S + s).
     """
 
     repeatable = True
@@ -31,21 +31,25 @@ class RWalk(PathPenalty):
         super().__init__(model, strength, damping)
         self.every, self.rate = every, rate
         self.fisher, self.score, self.past_score = (self.weights.zeros() for _ in range(3))
+        self.recent = self.weights.zeros()  # F′, summed over `steps`
         self.start = self.weights.snapshot()
         self.steps = self.visits = 0
 
     def observe(self, step: Step) -> None:
         super().observe(step)
+        slope = self.model.criterion.slope
+        self.recent += mean_sensitivity(
+            self.model, step.samples, lambda out: [slope(out.scores, out.y)], 2
+        )
         self.steps += 1
-        if self.steps % self.every == 0:
-            slope = self.model.criterion.slope
-            recent = mean_sensitivity(
-                self.model, step.samples, lambda out: [slope(out.scores, out.y)], 2
-            )
-            self.fisher.lerp_(recent, self.rate)
+        if self.steps == self.every:
             self.settle()
 
     def settle(self) -> None:
+        if self.steps:
+            self.fisher.lerp_(self.recent / self.steps, self.rate)
+            self.recent.zero_()
+            self.steps = 0
         divergence = self.fisher * (self.weights.values - self.start).square() / 2
         self.score += (self.path / (divergence + self.damping)).clamp_(min=0)
         self.path.zero_()

@@ -17,6 +17,8 @@ class Backbone(nn.Module):
     A frozen one stays in evaluation mode, so that its batch norm does not drift either.
     """
 
+    repeatable = True
+
     def __init__(
         self,
         model: nn.Module,

@@ -1,33 +1,32 @@
-"""The built-in neural agent: a detector says where we are, and one learner does the learning."""
+"""The neural agent: a detector says where we are, and one learner does the learning."""
 
 from collections.abc import Iterable
 from copy import copy, deepcopy
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
-from clsim.agent import Array, Problem
+from clsim.agent import Array, Problem, teach
 from clsim.backbones.pretrained import Backbone
 from clsim.context.detector import Boundary, Detector, Event
 from clsim.errors import InputError
-from clsim.learning.augmentation import Augmentation
+from clsim.learning.arithmetic import own_arithmetic, start_threads
+from clsim.learning.augmentation import AugmentationPart
 from clsim.learning.budget import fit_to_budget
 from clsim.learning.criteria import CriterionName, criterion_for
 from clsim.learning.detectors import DetectorPart
 from clsim.learning.graphs import is_repeatable
-from clsim.learning.kinds import OPTIMIZERS
 from clsim.learning.learner import Learner
-from clsim.learning.method import MethodPart
-from clsim.learning.model import Model, seeded
+from clsim.learning.method import Method, MethodPart
+from clsim.learning.model import Model
 from clsim.learning.networks.network import Network, NetworkPart
-from clsim.learning.optimizers import Optimizer
 from clsim.learning.samples import Samples
+from clsim.learning.torch_optim import OptimizerPart, SchedulerPart, build_optimizer
+from clsim.learning.weights import seeded
 from clsim.recipes.parts import Part
 from clsim.system.footprint import measure
-
-OptimizerPart = Annotated[Part[Optimizer], OPTIMIZERS]
 
 
 class NeuralAgent:
@@ -35,6 +34,7 @@ class NeuralAgent:
 
     `heads: auto` gives each context a head in the task scenario. `outputs: met` lets only the
     classes met so far compete. `window` is how many samples of a visit consolidation may read.
+    Each batch gets `updates` updates. `backbone_lr` is the body's own learning rate.
     `capture: false` runs every step eagerly, to the same result.
     """
 
@@ -48,31 +48,45 @@ class NeuralAgent:
         heads: Literal["auto", "shared", "context"] = "auto",
         criterion: CriterionName = "softmax",
         outputs: Literal["met", "all"] = "met",
-        augment: tuple[Augmentation, ...] = (),
+        augment: tuple[AugmentationPart, ...] = (),
         window: Annotated[int, Field(ge=1, le=1_000_000)] = 1000,
         bfloat16: bool = False,
         capture: bool = True,
+        updates: Annotated[int, Field(ge=1, le=10_000)] = 1,
+        scheduler: SchedulerPart | None = None,
+        backbone_lr: NonNegativeFloat | None = None,
     ):
-        prepare_device(problem.device)
-        if augment and not problem.images:
-            raise InputError("`augment` crops and flips images, and this world has none.")
+        if problem.device.startswith("cuda") and not torch.cuda.is_available():
+            raise InputError("`--device cuda` needs a GPU that PyTorch can see, and there is none.")
+        start_threads()
+        augmentations = [augmentation(problem) for augmentation in augment]
         self.detector = context(problem)
         with seeded(problem.seed):
             body = network(problem)
             net = body if isinstance(body, Network) else Network(problem, body)
             routed = _is_routed(heads, net, self.detector)
-            model = Model(problem, net, criterion_for(problem, criterion), routed, bfloat16)
-            model.captures = capture and _is_static(net, model.device)
-            stepper = optimizer(model.weights)
-            model.max_stiffness = stepper.max_stiffness
+            loss = criterion_for(problem, criterion)
+            model = Model(problem, net, loss, routed, bfloat16, augmentations)
+            model.optimizer = build_optimizer(optimizer, model.weights, scheduler)
+            if backbone_lr is not None:
+                model.body_rate = backbone_lr / model.optimizer.base_lr
+            model.max_stiffness = model.optimizer.max_stiffness / max(1, model.body_rate)
             parts = [method(model) for method in methods]
+        model.captures = capture and _is_static(net, model.device)
         net.events = self.detector.events  # one list, in order of time
-        self.learner = Learner(model, stepper, parts, augment, window, outputs == "met")
+        self.learner = self.make_learner(
+            model, parts, window=window, hide_unmet=outputs == "met", updates=updates
+        )
         self.grows = routed or any(part.grows for part in parts)
         if problem.budget is not None:
-            fit_to_budget(
-                self.learner, self.detector.reserved or measure(self.detector).bytes, problem.budget
-            )
+            model.optimizer.reserve()
+            self.fit(problem.budget, self.detector.reserved or measure(self.detector).bytes)
+
+    def make_learner(self, model: Model, methods: list[Method], **options: Any) -> Learner:
+        return Learner(model, model.optimizer, methods, **options)
+
+    def fit(self, budget: int, other_bytes: int) -> None:
+        fit_to_budget(self.learner, other_bytes, budget)
 
     @property
     def context(self) -> int | None:
@@ -85,33 +99,40 @@ class NeuralAgent:
     def see(self, x: Array, context: Array | None = None) -> None:
         self.detector.see(x, context)
 
+    @own_arithmetic
     def predict(self, x: Array, context: Array | None = None) -> Array:
         return self.learner.predict(x, self._locate(x, context))
 
+    @own_arithmetic
     def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
         self._handle(self.detector.hear(x, y, context, self.learner.loss))
 
+    @own_arithmetic
     def boundary(self) -> None:
         self._handle(self.detector.boundary())
 
-    def recall(self, x: Array, y: Array, context: Array | None = None) -> Self:
+    @own_arithmetic
+    def recall(self, x: Array, y: Array, context: Array | None = None) -> Any:
         """A view that uses the cue's head if the detector knows it, else a copy that learns it."""
         view, model = copy(self), self.learner.model
         view.detector = Detector(model.problem)
         tag = self.detector.recognise(x, y, context) if model.routed else None
-        if tag is None or tag >= model.network.contexts:
-            tag = self._best_head(x, y) if model.routed else model.tag
-            view.learner = deepcopy(self.learner)
-            cue, size = Samples(x, y, np.full(len(x), tag)), model.problem.batch_size
-            for start in range(0, len(x), size):
-                view.learner.learn(cue.take(slice(start, start + size)))
-        view.detector.context = tag
+        if tag is not None and tag < model.network.contexts:
+            view.detector.context = tag
+            return view
+        view.detector.context = self._best_head(x, y) if model.routed else model.tag
+        view.learner = deepcopy(self.learner)
+        teach(view, x, y, model.problem.batch_size)
         return view
+
+    def diagnostics(self) -> dict[str, float]:
+        return self.learner.diagnostics()
 
     def dream(self, count: int) -> Array | None:
         dreamers = (method for method in self.learner.methods if hasattr(method, "dream"))
         return next((method.dream(count) for method in dreamers), None)
 
+    @own_arithmetic
     def activations(self, x: Array, context: Array | None = None) -> dict[str, Array]:
         return self.learner.model.activations(x, self.learner.known(self._locate(x, context)))
 
@@ -150,9 +171,3 @@ def _is_static(network: Network, device: torch.device) -> bool:
     if isinstance(network.body, Backbone) and device.type == "cpu":
         return False
     return is_repeatable(network) and is_repeatable(network.body)
-
-
-def prepare_device(device: str) -> None:
-    if device.startswith("cuda") and not torch.cuda.is_available():
-        raise InputError("`--device cuda` needs a GPU that PyTorch can see, and there is none.")
-    torch.backends.cudnn.deterministic = True  # the same seed gives the same run on a GPU too

@@ -1,24 +1,98 @@
-"""Random crops and flips, for new and replayed images alike."""
+"""Random changes to training inputs, new and replayed alike."""
 
-from collections.abc import Collection
-from typing import Literal
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
 
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
-from clsim.agent import Array
+from clsim.agent import Array, Problem
+from clsim.errors import InputError
+from clsim.learning.weights import seeded
+from clsim.recipes.parts import Family, Part
 
-Augmentation = Literal["crop", "flip"]
+
+class Augmentation:
+    """Changes a whole batch at once, each sample in its own way, and returns a new array."""
+
+    def __init__(self, problem: Problem):
+        self.problem = problem
+
+    def __call__(self, x: Array, rng: np.random.Generator) -> Array:
+        raise NotImplementedError
 
 
-def augmented(x: Array, kinds: Collection[Augmentation], rng: np.random.Generator) -> Array:
-    """New images: shifted by up to an eighth of their height, and mirrored half of the time."""
-    count, _, height, width = x.shape
-    margin = height // 8 if "crop" in kinds else 0
-    padded = np.pad(x, ((0, 0), (0, 0), (margin, margin), (margin, margin)))
-    top, left = rng.integers(2 * margin + 1, size=(2, count))
-    x = sliding_window_view(padded, (height, width), axis=(2, 3))[np.arange(count), :, top, left]
-    if "flip" in kinds:
-        mirrored = rng.random(count) < 0.5
+class Crop(Augmentation):
+    """Shifts each image by up to an eighth of its height, and fills the edge with black."""
+
+    def __init__(self, problem: Problem):
+        super().__init__(_with_images(problem, "crop"))
+
+    def __call__(self, x: Array, rng: np.random.Generator) -> Array:
+        count, _, height, width = x.shape
+        margin = height // 8
+        padded = np.pad(x, ((0, 0), (0, 0), (margin, margin), (margin, margin)))
+        top, left = rng.integers(2 * margin + 1, size=(2, count))
+        windows = sliding_window_view(padded, (height, width), axis=(2, 3))
+        return windows[np.arange(count), :, top, left]
+
+
+class Flip(Augmentation):
+    """Mirrors each image, half of the time."""
+
+    def __init__(self, problem: Problem):
+        super().__init__(_with_images(problem, "flip"))
+
+    def __call__(self, x: Array, rng: np.random.Generator) -> Array:
+        x, mirrored = x.copy(), rng.random(len(x)) < 0.5
         x[mirrored] = x[mirrored, :, :, ::-1]
-    return x
+        return x
+
+
+class EachSample(Augmentation):
+    """A transform of one tensor, like torchvision's, which would treat a whole batch alike."""
+
+    def __init__(self, given: Callable[..., Any], problem: Problem, /, **options: Any):
+        super().__init__(problem)
+        name, shape = getattr(given, "__name__", type(given).__name__), problem.input_shape
+        try:
+            is_class = isinstance(given, type)
+            self.transform = given(**options) if is_class else partial(given, **options)
+            tried = self(np.full((1, *shape), 0.5, np.float32), np.random.default_rng(0))
+        except Exception as error:
+            raise InputError(
+                f"augment: {name} must turn a float tensor of shape {shape} into another, "
+                f"and raised {type(error).__name__}: {error}"
+            ) from error
+        if tried.shape[1:] != shape:
+            raise InputError(
+                f"augment: {name} turns inputs of shape {shape} into {tried.shape[1:]}. It must "
+                "keep their shape, since predictions are made without it."
+            )
+
+    def __call__(self, x: Array, rng: np.random.Generator) -> Array:
+        with seeded(int(rng.integers(2**32))):
+            samples = [self.transform(sample) for sample in torch.tensor(x)]
+        return torch.stack(samples).float().numpy(force=True)
+
+
+class _Augmentations(Family):
+    def constructor(self, kind: object) -> Callable[..., Any]:
+        found = kind if callable(kind) else super().constructor(kind)
+        built = getattr(found, "func", found)
+        is_ours = isinstance(built, type) and issubclass(built, Augmentation)
+        return found if is_ours else partial(EachSample, found)
+
+
+AUGMENTATIONS = _Augmentations(
+    "augmentation", {"crop": f"{__name__}:Crop", "flip": f"{__name__}:Flip"}
+)
+AugmentationPart = Annotated[Part[Augmentation], AUGMENTATIONS]
+
+
+def _with_images(problem: Problem, name: str) -> Problem:
+    if not problem.images:
+        raise InputError(f"`augment: [{name}]` is for images, and this world has none.")
+    return problem

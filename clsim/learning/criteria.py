@@ -23,6 +23,10 @@ class Criterion:
     def __call__(self, scores: Tensor, y: Tensor) -> Tensor:
         return F.cross_entropy(scores, y)
 
+    def each(self, scores: Tensor, y: Tensor) -> Tensor:
+        """Each sample's own loss."""
+        return torch.vmap(self)(scores[:, None], y[:, None])
+
     def distil(self, scores: Tensor, teacher: Tensor, temperature: float) -> Tensor:
         """−τ² Σ q log p at temperature τ, where q is 0 on classes that the teacher lacks."""
         soft = F.softmax(teacher / temperature, dim=1)
@@ -49,7 +53,7 @@ class BinaryCrossEntropy(Criterion):
     """One sigmoid for each class, summed over the classes."""
 
     def __call__(self, scores: Tensor, y: Tensor) -> Tensor:
-        one_hot = torch.zeros_like(scores).scatter_(1, y[:, None], 1.0)
+        one_hot = torch.zeros_like(scores).scatter(1, y[:, None], 1.0)
         return self._loss(scores, one_hot * present(scores))  # an absent class has no loss
 
     def distil(self, scores: Tensor, teacher: Tensor, temperature: float) -> Tensor:

@@ -1,27 +1,30 @@
 """The only gradient step, and the order in which methods get their say."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from clsim.agent import Array
 from clsim.errors import AgentError, InputError
-from clsim.learning.augmentation import Augmentation, augmented
 from clsim.learning.graphs import is_repeatable, replayed
 from clsim.learning.method import Method, Step
 from clsim.learning.model import Model, Pass
 from clsim.learning.networks.network import Network, Tags
 from clsim.learning.optimizers import Optimizer
+from clsim.learning.ownership import check_trained, own_modules
 from clsim.learning.samples import Reservoir, Samples, joined
-from clsim.learning.weights import choose
+
+CHECKED_TERMS = 3  # of each method's loss, after the start and after each boundary
 
 
 class JoinedBatch(NamedTuple):
-    """New and drawn samples as one, on the device. The new ones are the first part."""
+    """New and drawn samples as one, on the device. The new ones are the first part, and with a
+    second view all parts come twice."""
 
     x: Tensor
     y: Tensor
@@ -32,10 +35,14 @@ class JoinedBatch(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    passes: list[Pass]
+    new: Pass
+    drawn: dict[int, Pass]  # by the method's position
     new_loss: Tensor
     total_loss: Tensor
     gradient: Tensor
+
+    def seen_by(self, method: int, samples: Samples) -> Step:
+        return Step(samples, self.new, self.drawn.get(method), self.new_loss, self.gradient)
 
 
 class Learner:
@@ -44,30 +51,46 @@ class Learner:
         model: Model,
         optimizer: Optimizer,
         methods: Sequence[Method] = (),
-        augment: Sequence[Augmentation] = (),
         window: int = 1000,
         hide_unmet: bool = True,
+        updates: int = 1,
     ):
         self.model, self.optimizer, self.methods = model, optimizer, list(methods)
-        self.augment, self.hide_unmet = augment, hide_unmet and not model.problem.regression
+        model.optimizer = optimizer
+        self.updates, self.hide_unmet = updates, hide_unmet and not model.problem.regression
         self.rng = model.rng()
         retrains = type(model.network).leave is not Network.leave
         keeps_window = retrains or any(method.uses_window for method in methods)
         self.window = Reservoir(model.problem, window if keeps_window else 0, model.rng())
         self.steps = 0
         self._repeatable = all(map(is_repeatable, (optimizer, *methods)))
-        self._draw, self._loss, self._pull, self._observe = (
-            self._having(hook) for hook in ("draw", "loss", "pull", "observe")
+        self._draw, self._loss, self._pull, self._track, self._observe = (
+            self._having(hook) for hook in ("draw", "loss", "pull", "track", "observe")
         )
         self._observe.sort(key=lambda entry: entry[1].grows)  # growth outdates the step's shapes
-        self._project, self._read_out = self._at_most_one("project"), self._at_most_one("read_out")
+        self._project, self._infer, self._read_out = (
+            self._at_most_one(hook) for hook in ("project", "infer", "read_out")
+        )
+        viewers = [type(method).__name__ for method in methods if method.second_view]
+        if viewers and not model.augmentations:
+            raise InputError(
+                f"{viewers[0]} compares two views of a sample, which needs an `augment`, "
+                "such as `augment: [crop, flip]`."
+            )
+        self._views = 2 if viewers else 1
+        self._adopt_modules()
 
     def predict(self, x: Array, tags: Array) -> Array:
-        scores, features = self.model.infer(x, self.known(tags))
-        for _, method in self._read_out:
-            scores = method.read_out(scores, features)
+        model, tags = self.model, self.known(tags)
+        if self._infer or self._read_out:
+            with torch.no_grad(), model.evaluating():
+                scores, features = (self._infer[0][1] if self._infer else model).infer(x, tags)
+                for _, method in self._read_out:
+                    scores = method.read_out(scores, features)
+        else:
+            scores = model.infer(x, tags)[0]
         answer = scores.cpu().numpy().copy()
-        return answer[:, 0] if self.model.problem.regression else answer
+        return answer[:, 0] if model.problem.regression else answer
 
     def loss(self, x: Array, y: Array, tags: Array) -> float:
         """The mean loss with every class competing, which keeps a new class's loss in scale."""
@@ -82,20 +105,46 @@ class Learner:
             self.model.meet(new)
         if self.window.capacity:
             self.window.add(new)
-        self._step(new)
+        for _ in range(self.updates):
+            outcome = self._step(new)
+        self._show(new, outcome)
 
     def consolidate(self) -> None:
         if not self.optimizer.steps_in_visit:
             return
         window = self.window.everything()
         self.model.network.leave(lambda passes: self._retrain(window, passes))
-        for _, method in self._having("consolidate"):
-            method.consolidate(window)
-            self.model.layout += 1
+        self._end_visit(window)
+
+    def diagnostics(self) -> dict[str, float]:
+        """The methods' curves. Where several use one name, each leads it with its position."""
+        curves = [method.diagnostics() for method in self.methods]
+        uses = Counter(name for own in curves for name in own)
+        return {
+            name if uses[name] == 1 else f"{type(self.methods[i]).__name__}{i + 1}_{name}": value
+            for i, own in enumerate(curves)
+            for name, value in own.items()
+        }
+
+    def _end_visit(self, window: Samples) -> None:
+        if consolidating := self._having("consolidate"):
+            for _, method in consolidating:
+                method.consolidate(window)
+                self.model.layout += 1
+            self._adopt_modules()
         self.window.clear()
         self.optimizer.boundary()
 
-    def _step(self, new: Samples) -> None:
+    def _adopt_modules(self) -> None:
+        """Train what the methods have brought or thawed, and no longer what they have frozen."""
+        model, network = self.model, self.model.network
+        network.auxiliary = nn.ModuleList(own_modules(self.methods, network))
+        trainable = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        if list(map(id, trainable)) != list(map(id, model.weights.parameters)):
+            model.reshaped()
+        self._unchecked = [CHECKED_TERMS] * len(self.methods)
+
+    def _step(self, new: Samples) -> Outcome:
         drawn = {i: part for i, method in self._draw if (part := method.draw(new)) is not None}
         for i, part in drawn.items():
             if not isinstance(part, Samples):
@@ -112,17 +161,18 @@ class Learner:
             )
         self.steps += 1
         self.optimizer.tick()
-        own = dict(zip(drawn, outcome.passes[1:], strict=True))
+        for i, method in self._track:
+            method.track(outcome.seen_by(i, new))
+        return outcome
+
+    def _show(self, new: Samples, outcome: Outcome) -> None:
         for i, method in self._observe:
-            method.observe(
-                Step(new, outcome.passes[0], own.get(i), outcome.new_loss, outcome.gradient)
-            )
+            method.observe(outcome.seen_by(i, new))
 
     def _gather(self, new: Samples, drawn: dict[int, Samples]) -> JoinedBatch:
-        model, parts = self.model, [new, *drawn.values()]
+        model, parts = self.model, [new, *drawn.values()] * self._views
         x, y, tags, _ = joined(parts)
-        if self.augment:
-            x = augmented(x, self.augment, self.rng)
+        x = model.augment(x, self.rng)
         sizes = tuple([len(part.x) for part in parts])
         targets = tuple([None if p.targets is None else model.tensor(p.targets) for p in parts])
         return JoinedBatch(
@@ -142,7 +192,6 @@ class Learner:
 
     def update(self, batch: JoinedBatch) -> Outcome:
         """One optimiser step, on tensors alone."""
-        weights, plastic = self.model.weights, self.model.plastic
         outcomes: list[Outcome] = []
 
         def gradient() -> Tensor:
@@ -154,12 +203,7 @@ class Learner:
                 gradient = method.project(gradient)
             return gradient
 
-        if plastic is None:
-            self.optimizer.step(gradient, batch.sizes[0])
-        else:  # a zero gradient would not stop momentum or weight decay
-            before = weights.values.clone()
-            self.optimizer.step(gradient, batch.sizes[0])
-            weights.values.copy_(choose(plastic, weights.values, before))
+        self.model.descend(gradient, batch.sizes[0])
         return outcomes[0]
 
     def _differentiate(self, batch: JoinedBatch) -> Outcome:
@@ -171,7 +215,10 @@ class Learner:
         for i, method in self._loss:
             if (term := method.loss(new, own.get(i))) is not None:
                 total = total + term
-        return Outcome(passes, new_loss, total, self.model.weights.gradient(total))
+                if self._unchecked[i]:
+                    self._unchecked[i] -= 1
+                    check_trained(method, term, self.model.weights)
+        return Outcome(new, own, new_loss, total, self.model.weights.gradient(total))
 
     def _forward(self, batch: JoinedBatch) -> list[Pass]:
         columns = (batch.x, batch.y, batch.tags, *self.model.forward(batch.x, batch.tags))
@@ -183,7 +230,13 @@ class Learner:
             else column.split_with_sizes(batch.sizes)
             for column in columns
         ]
-        return list(map(Pass._make, zip(*split, batch.targets, strict=True)))
+        passes = [Pass(*fields) for fields in zip(*split, batch.targets, strict=True)]
+        if self._views == 1:
+            return passes
+        seconds = passes[len(passes) // 2 :]
+        return [
+            first._replace(second=second) for first, second in zip(passes, seconds, strict=False)
+        ]
 
     def _route(self, tags: Array) -> None:
         model, network = self.model, self.model.network

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 from torch import Tensor
 
+from clsim.agent import Array
 from clsim.learning.kinds import METHODS
 from clsim.learning.model import Model, Pass
 from clsim.learning.samples import Reservoir, Samples
@@ -23,15 +24,20 @@ class Step(NamedTuple):
 class Method:
     """Override the hooks that the method needs; the learner calls no others.
 
+    An `nn.Module` or `nn.Parameter` that it keeps as an attribute trains with the network.
+
     A class that sets `repeatable = True` has its `loss` and `pull` captured and replayed, which is
     faster. They must then work on tensors alone and change no state, and apart from `share` the
-    Python values that they read may change only in `consolidate`. A step's tensors are reused by
-    the next step: copy what you keep.
+    Python values that they read may change only in `consolidate`. A subclass inherits that promise
+    if it defines no more than `__init__`, `consolidate` and `diagnostics`. A step's tensors are
+    reused by the next step: copy what you keep.
     """
 
     memory_kind = "anchors"
+    repeatable = False
     share = 1.0  # what the plain loss on the new samples counts; the smallest share holds
     uses_window = False  # `consolidate` reads its samples, so the learner must keep them
+    second_view = False  # each Pass is to bring a `second`, of its samples augmented anew
     grows = False  # it enlarges the network
     store: Reservoir | None = None  # resized to fit a budget
 
@@ -54,15 +60,26 @@ class Method:
         """The gradient to step along, after every pull. One method of an agent may have this."""
         return gradient
 
+    def track(self, step: Step) -> None:
+        """Follow the weights, after every update."""
+
     def observe(self, step: Step) -> None:
-        """Update the method's own state after the step."""
+        """Take in the new samples: once for each batch, after its last update."""
 
     def consolidate(self, window: Samples) -> None:
         """A visit is over; `window` is a uniform sample of it if `uses_window` is set."""
 
+    def infer(self, x: Array, tags: Array) -> tuple[Tensor, Tensor]:
+        """The scores and features of inputs to predict. One method of an agent may have this."""
+        return self.model.infer(x, tags)
+
     def read_out(self, scores: Tensor, features: Tensor) -> Tensor:
         """The scores to predict from. One method of an agent may have this."""
         return scores
+
+    def diagnostics(self) -> dict[str, float]:
+        """The present values of the method's own curves. It changes nothing."""
+        return {}
 
 
 MethodPart = Annotated[Part[Method], METHODS]

@@ -1,7 +1,8 @@
 """The network with all that a method may know about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from copy import deepcopy
 from functools import partial
 from typing import NamedTuple
 
@@ -11,13 +12,16 @@ from torch import Tensor
 
 from clsim.agent import Array, Problem
 from clsim.errors import InputError
+from clsim.learning.augmentation import Augmentation
 from clsim.learning.criteria import ABSENT, Criterion
 from clsim.learning.graphs import replayed
+from clsim.learning.networks.batch_norm import allow_batches_of_one
 from clsim.learning.networks.dense import FEWEST_ROWS
 from clsim.learning.networks.network import Network, Tags, evaluating, stages
 from clsim.learning.networks.stack import is_modeless
+from clsim.learning.optimizers import Gradient, Optimizer
 from clsim.learning.samples import Samples
-from clsim.learning.weights import Weights
+from clsim.learning.weights import Weights, choose, seeded
 
 CHUNK = 1024  # samples in one forward pass outside training
 
@@ -32,6 +36,7 @@ class Pass(NamedTuple):
     scores: Tensor  # the logits, with the classes not met yet pushed far down
     features: Tensor
     targets: Tensor | None = None
+    second: "Pass | None" = None  # the same samples augmented anew, if a method asks for that
 
 
 class Predictor:
@@ -118,6 +123,8 @@ class Predictor:
 class Model(Predictor):
     """A predictor in training."""
 
+    optimizer: Optimizer
+
     def __init__(
         self,
         problem: Problem,
@@ -125,17 +132,24 @@ class Model(Predictor):
         criterion: Criterion,
         routed: bool = False,
         bfloat16: bool = False,
+        augmentations: Sequence[Augmentation] = (),
     ):
         super().__init__(problem, network, bfloat16)
-        self.criterion = criterion
+        self.criterion, self.augmentations = criterion, augmentations
         self.routed = routed  # each tag has a head of its own
         self.weights = Weights(self.network)
         self.max_stiffness = float("inf")  # the optimiser's
         self.tasks = 1  # how many tasks there have been, this one included
         self.tag = 0  # of the lessons now
         self.plastic: Tensor | None = None
+        self.body_rate = 1.0  # the body's learning rate, as a multiple of the optimiser's
+        self._body_spans = self.weights.spans(network.body_parameters())
         self._met = np.zeros((1, problem.n_outputs), bool)
         self._seeds = np.random.SeedSequence([problem.seed, 1])
+
+    @property
+    def n_features(self) -> int:
+        return self.network.head.in_features
 
     def rng(self) -> np.random.Generator:
         """A generator of one's own, so that no part shifts the random numbers of another."""
@@ -148,6 +162,53 @@ class Model(Predictor):
         """For initialising new layers, which draw from torch's global generator."""
         return seeded(int(self.rng().integers(2**32)))
 
+    def augment(self, x: Array, rng: np.random.Generator) -> Array:
+        for augmentation in self.augmentations:
+            x = augmentation(x, rng)
+        return x
+
+    def step(self, samples: Samples) -> None:
+        """One update by the agent's optimiser on the plain loss. No method has a say in it."""
+
+        @torch.enable_grad()
+        def gradient() -> Tensor:
+            outputs = self.run(samples)
+            return self.weights.gradient(self.criterion(outputs.scores, outputs.y))
+
+        self.descend(gradient, samples.size)
+        self.optimizer.tick()
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Steps in this block leave no trace: in the weights, the optimiser and its schedule,
+        batch norm's statistics or dropout's random numbers."""
+        weights, optimizer = self.weights, self.optimizer
+        shared = {id(item): item for item in (weights, weights.parameters, *weights.parameters)}
+        buffers = {buffer: buffer.clone() for buffer in self.network.buffers()}
+        self.optimizer = deepcopy(optimizer, shared)
+        gpus = [self.device] if self.device.type == "cuda" else []
+        try:
+            with weights.set_to(weights.values), torch.random.fork_rng(gpus):
+                yield
+        finally:
+            self.optimizer = optimizer
+            for buffer, kept in buffers.items():
+                buffer.data.copy_(kept)
+
+    def descend(self, gradient: Gradient, batch_size: int) -> None:
+        """The optimiser's step, of which each weight takes its share: a smaller gradient would
+        not hold back momentum, weight decay or Adam."""
+        if self.plastic is None and self.body_rate == 1:
+            return self.optimizer.step(gradient, batch_size)
+        values = self.weights.values
+        before = values.clone()
+        self.optimizer.step(gradient, batch_size)
+        if self.body_rate != 1:
+            for span in self._body_spans:
+                torch.lerp(before[span], values[span], self.body_rate, out=values[span])
+        if self.plastic is not None:
+            values.copy_(choose(self.plastic, values, before))
+
     def meet(self, samples: Samples) -> None:
         """Let these labels compete from now on."""
         heads = samples.tags if self.routed else 0
@@ -159,7 +220,10 @@ class Model(Predictor):
     def reshaped(self) -> None:
         """Call this after the network has grown, or changed what may move."""
         self.network.to(self.device)
+        allow_batches_of_one(self.network)
+        self._has_modes = bool(self.network.auxiliary) or not is_modeless(self.network.body)
         self.weights.refresh()
+        self._body_spans = self.weights.spans(self.network.body_parameters())
         self.plastic = self.weights.mask(self.network.plastic())
         new_heads = self.network.contexts - len(self._met)
         self._met = np.pad(self._met, ((0, new_heads), (0, 0)))
@@ -169,10 +233,3 @@ class Model(Predictor):
     def needs_classes(self, method: str) -> None:
         if self.problem.regression:
             raise InputError(f"{method} needs classes, and this world has numeric targets.")
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield

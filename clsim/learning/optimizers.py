@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Protocol
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.optim.adam import adam
 
+from clsim.errors import InputError
 from clsim.learning.weights import Weights
 
 Gradient = Callable[[], Tensor]  # of the mean loss, at the weights as they are when it is called
@@ -16,8 +17,13 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
 
 
+class Rates(Protocol):
+    def restart(self) -> float: ...
+    def advance(self) -> float: ...
+
+
 class Optimizer:
-    """The rate falls tenfold at each of the `milestones`, counted in steps since the boundary."""
+    """The rate falls tenfold at each of the `milestones`, counted in updates since the boundary."""
 
     memory_kind = "optimiser"
 
@@ -25,17 +31,29 @@ class Optimizer:
         self.weights, self.base_lr, self.milestones = weights, lr, milestones
         self.lr = lr
         self.steps_in_visit = 0
+        self.schedule: Rates | None = None
 
     def step(self, gradient: Gradient, batch_size: int) -> None:
         raise NotImplementedError
 
+    def follow(self, schedule: Rates) -> None:
+        if self.milestones:
+            raise InputError("`scheduler` and `optimizer.milestones` both set the rate: drop one.")
+        self.schedule, self.lr = schedule, schedule.restart()
+
     def tick(self) -> None:
         self.steps_in_visit += 1
-        if self.steps_in_visit in self.milestones:
+        if self.schedule:
+            self.lr = self.schedule.advance()
+        elif self.steps_in_visit in self.milestones:
             self.lr /= 10
 
     def boundary(self) -> None:
-        self.steps_in_visit, self.lr = 0, self.base_lr
+        self.steps_in_visit = 0
+        self.lr = self.schedule.restart() if self.schedule else self.base_lr
+
+    def reserve(self) -> None:
+        """Hold from now on all the memory that stepping will take."""
 
     @property
     def max_stiffness(self) -> float:
@@ -45,6 +63,8 @@ class Optimizer:
 
 class SGD(Optimizer):
     """Stochastic gradient descent."""
+
+    repeatable = True
 
     def __init__(
         self,
@@ -73,6 +93,8 @@ class SGD(Optimizer):
 
 class Adam(Optimizer):
     """Adam (Kingma and Ba, 2015). With `reset`, its moments start afresh at each boundary."""
+
+    repeatable = True
 
     def __init__(
         self,
@@ -121,8 +143,6 @@ class BGD(Optimizer):
     no boundaries. Draws come in pairs ±ε, which halves the random numbers and b's variance.
     σ starts at `deviation`: 0.06, or 0.01 under the squared error, whose gradient has no bound.
     """
-
-    repeatable = False
 
     def __init__(
         self,

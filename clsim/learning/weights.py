@@ -1,6 +1,8 @@
 """A network's trainable parameters as one vector, so that each rule is one tensor operation."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -30,6 +32,16 @@ class Weights:
         self._positions.append(self.values.clone())
         return self._positions[-1]
 
+    @contextmanager
+    def set_to(self, vector: Tensor) -> Iterator[None]:
+        """The network has these weights inside the block, and its own again afterwards."""
+        own = self.values.clone()
+        self.values.copy_(vector)
+        try:
+            yield
+        finally:
+            self.values.copy_(own)
+
     def gradient(self, loss: Tensor, retain_graph: bool = False) -> Tensor:
         return self.flatten(
             torch.autograd.grad(
@@ -55,6 +67,15 @@ class Weights:
             return None
         true = torch.tensor(True, device=self.values.device)
         return self.flatten(masks.get(p, true).expand_as(p) for p in self.parameters)
+
+    def spans(self, parameters: Container[Tensor]) -> list[slice]:
+        """The stretches of the vector that these parameters fill."""
+        spans, start = [], 0
+        for inside, run in groupby(self.parameters, parameters.__contains__):
+            end = start + sum(parameter.numel() for parameter in run)
+            spans += [slice(start, end)] if inside else []
+            start = end
+        return spans
 
     def refresh(self) -> None:
         """Take in parameters that were added, replaced by larger ones, frozen or thawed."""
@@ -82,14 +103,20 @@ class Weights:
         self._bind()
 
     def _bind(self) -> None:
-        # Unused moments decay into denormal numbers and stay there, which slows every step.
-        torch.set_flush_denormal(True)
         for parameter, view in zip(self.parameters, self.unflatten(self.values), strict=True):
             parameter.data = view
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._bind()  # copying a parameter cuts it loose from the vector
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """For code that draws from torch's global generator, as new layers do."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def choose(mask: Tensor, chosen: Tensor, other: Tensor) -> Tensor:

@@ -1,39 +1,38 @@
 """Two-Step Consolidation (Wang et al., 2021), its ablations, and baselines from the same start."""
 
 import hashlib
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from clsim.agent import Array, Problem
-from clsim.context.detector import Boundary, Detector, Event
+from clsim.context.detector import Detector
 from clsim.errors import InputError
-from clsim.learning.agent import OptimizerPart, prepare_device
-from clsim.learning.budget import fit_to_budget
-from clsim.learning.criteria import Criterion
+from clsim.learning.agent import NeuralAgent
+from clsim.learning.arithmetic import own_arithmetic
+from clsim.learning.augmentation import AugmentationPart
 from clsim.learning.detectors import DetectorPart
 from clsim.learning.fewshot.cache import cached
 from clsim.learning.fewshot.gate import ActivityGate
-from clsim.learning.fewshot.learner import OutputStep, TaskLearner, TaskReplay
+from clsim.learning.fewshot.learner import OutputStep, TaskLearner
 from clsim.learning.fewshot.maml import MetaTraining, meta_train, untagged
 from clsim.learning.fewshot.recall import FineTuned, Recall
-from clsim.learning.method import MethodPart
-from clsim.learning.model import Model, seeded
-from clsim.learning.networks.network import BodyPart, Network
+from clsim.learning.method import Method, MethodPart
+from clsim.learning.methods.replay import Replay
+from clsim.learning.model import Model
+from clsim.learning.networks.network import BodyPart
 from clsim.learning.optimizers import Fraction
+from clsim.learning.torch_optim import OptimizerPart, SchedulerPart
 from clsim.recipes.code import Code
 from clsim.recipes.parts import Part
-from clsim.system.footprint import measure
 
 SampleCount = Annotated[int, Field(ge=0, le=1_000_000)]
-RANDOM_START = ("limit", "It got no base set to meta-train on, and starts from random weights.")
+RANDOM_START = "It got no base set to meta-train on, and starts from random weights."
 
 
-class FewShotAgent:
+class FewShotAgent(NeuralAgent):
     """Two-Step Consolidation: fast weights learn each task, from meta-trained slow weights.
 
     MAML on the base set gives the slow weights θ_s. Then, when a task is over:
@@ -46,6 +45,8 @@ class FewShotAgent:
     θ_f classifies the classes seen so far, and θ_s learns new ones from a cue. The structure is
     the paper's; the equations and defaults are a reading of it.
     """
+
+    learner: TaskLearner
 
     def __init__(
         self,
@@ -63,29 +64,44 @@ class FewShotAgent:
         methods: tuple[MethodPart, ...] = (),
         context: DetectorPart = Part("auto"),
         window: Annotated[SampleCount, Field(ge=1)] = 250,
+        augment: tuple[AugmentationPart, ...] = (),
+        scheduler: SchedulerPart | None = None,
+        backbone_lr: NonNegativeFloat | None = None,
     ):
-        prepare_device(problem.device)
+        _check(problem, steps + output.steps)
         self.problem, self.body, self.meta, self.recalling = problem, network, meta, recall
-        self.detector = context(problem)
-        _check(problem, self.detector, steps + output.steps)
-        with seeded(problem.seed):
-            model = Model(problem, Network(problem, network(problem)), Criterion())
-            stepper = optimizer(model.weights)
-            model.max_stiffness = stepper.max_stiffness
-            parts = [TaskReplay(model, capacity)] if capacity else []
-            gates = [ActivityGate(model, strength, steepness)] if strength and steps else []
-            others = [method(model) for method in methods]
-        if any(method.grows for method in others):
-            raise InputError("methods: slow weights cannot follow a network that grows; drop it.")
-        self.learner = TaskLearner(
-            model, stepper, [*parts, *gates, *others], steps, output, slow_rate, window
-        )
-        self.events: list[tuple[str, str]] = []
+        self.steps, self.output, self.slow_rate = steps, output, slow_rate
         self.pretrained = False
-        if problem.budget is not None:
-            reserved = self.detector.reserved or measure(self.detector).bytes
-            fit_to_budget(self.learner, reserved, problem.budget)
+        own: list[Part[Method]] = []
+        if capacity:
+            own.append(Part("replay", {"capacity": capacity}, Replay))
+        if strength and steps:
+            own.append(Part("gate", {"strength": strength, "steepness": steepness}, ActivityGate))
+        super().__init__(
+            problem,
+            network,
+            optimizer,
+            (*own, *methods),
+            context,
+            heads="shared",
+            augment=augment,
+            window=window,
+            scheduler=scheduler,
+            backbone_lr=backbone_lr,
+        )
+        if type(self.detector) is Detector:
+            raise InputError(
+                "it learns when a task ends, which `context: none` never says: drop that."
+            )
+        if self.grows:
+            raise InputError("methods: slow weights cannot follow a network that grows; drop it.")
 
+    def make_learner(self, model: Model, methods: list[Method], **options: Any) -> TaskLearner:
+        return TaskLearner(
+            model, methods, self.steps, self.output, self.slow_rate, options["window"]
+        )
+
+    @own_arithmetic
     def pretrain(self, x: Array, y: Array) -> None:
         """Meta-train, unless an agent with the same data, settings and seed already has."""
         learner, slow = self.learner, self.learner.slow
@@ -96,38 +112,17 @@ class FewShotAgent:
             network.body.load_state_dict(state)
         self.pretrained = True
 
-    def see(self, x: Array, context: Array | None = None) -> None:
-        self.detector.see(x, context)
-
-    def predict(self, x: Array, context: Array | None = None) -> Array:
-        return self.learner.predict(x, np.zeros(len(x), np.int64))
-
     def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
-        self._handle(self.detector.hear(x, y, context, self.learner.loss))
+        super().learn(x, y, context)
+        report = self.learner.model.network.reach_limit
         if self.meta.episodes and not self.pretrained:
-            self._report(RANDOM_START)
+            report(RANDOM_START)
         if (window := self.learner.window).offered > window.capacity:
-            self._report(("limit", f"Only {window.capacity} samples of a task fit its `window`."))
+            report(f"Only {window.capacity} samples of a task fit its `window`.")
 
-    def boundary(self) -> None:
-        self._handle(self.detector.boundary())
-
+    @own_arithmetic
     def recall(self, x: Array, y: Array, context: Array | None = None) -> FineTuned:
         return FineTuned(self.learner.slow, untagged(x, y), self.recalling)
-
-    def activations(self, x: Array, context: Array | None = None) -> dict[str, Array]:
-        return self.learner.model.activations(x, np.zeros(len(x), np.int64))
-
-    def _handle(self, events: Iterable[Event]) -> None:
-        for event in events:
-            if isinstance(event, Boundary):
-                self.learner.consolidate()
-            else:
-                self.learner.learn(untagged(event.x, event.y))
-
-    def _report(self, event: tuple[str, str]) -> None:
-        if event not in self.events:
-            self.events.append(event)
 
     def _identify(self, x: Array, y: Array) -> str:
         """A digest of all that decides the outcome of meta-training."""
@@ -142,14 +137,12 @@ class FewShotAgent:
         return digest.hexdigest()[:32]
 
 
-def _check(problem: Problem, detector: Detector, steps: int) -> None:
+def _check(problem: Problem, steps: int) -> None:
     if problem.regression:
         raise InputError("a few-shot agent needs classes, and this world has numeric targets.")
     if problem.scenario == "task":
         raise InputError(
             "a few-shot agent has one head for all tasks: give the world `scenario: class`."
         )
-    if type(detector) is Detector:
-        raise InputError("it learns when a task ends, which `context: none` never says: drop that.")
     if not steps:
         raise InputError("with `steps: 0` and `output.steps: 0` it learns nothing: raise one.")

@@ -22,6 +22,8 @@ class ActivityGate(Anchor):
     towards 0 as the few samples come to be fitted.
     """
 
+    repeatable = True
+
     def __init__(self, model: Model, strength: float, steepness: float):
         super().__init__(model, strength)
         self.steepness = steepness
@@ -32,6 +34,7 @@ class ActivityGate(Anchor):
         self.activity += mean_sensitivity(self.model, task, lambda o: [slope(o.scores, o.y)], 1)
         self.anchor.copy_(self.weights.values)
         self.hold(self._gates())
+        self.model.layout += 1  # a capture would not see that it holds now
 
     def consolidate(self, window: Samples) -> None:
         """Nothing: the anchor is where the next task begins."""

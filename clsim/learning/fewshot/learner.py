@@ -8,11 +8,10 @@ import torch
 from pydantic import NonNegativeInt, PositiveFloat
 
 from clsim.learning.fewshot.gate import ActivityGate
-from clsim.learning.learner import Learner
+from clsim.learning.learner import Learner, Outcome
 from clsim.learning.method import Method
-from clsim.learning.methods.replay import Replay
 from clsim.learning.model import Model
-from clsim.learning.optimizers import Adam, Optimizer
+from clsim.learning.optimizers import Adam
 from clsim.learning.samples import Reservoir, Samples, joined
 from clsim.learning.weights import Weights
 from clsim.recipes.validation import Options
@@ -21,15 +20,6 @@ from clsim.recipes.validation import Options
 class OutputStep(Options):
     steps: NonNegativeInt = 100  # of Adam, on the task and all stored samples
     lr: PositiveFloat = 0.01
-
-
-class TaskReplay(Replay):
-    """Stores each task once, when it has been learned, and not again at each of its steps."""
-
-    observe = Method.observe
-
-    def consolidate(self, window: Samples) -> None:
-        self.store.add(window)
 
 
 class TaskLearner(Learner):
@@ -41,20 +31,20 @@ class TaskLearner(Learner):
     def __init__(
         self,
         model: Model,
-        optimizer: Optimizer,
         methods: Sequence[Method],
         steps: int,
         output: OutputStep,
         slow_rate: float,
         window: int,
     ):
-        super().__init__(model, optimizer, methods)
+        super().__init__(model, model.optimizer, methods)
         self.steps_per_task, self.output, self.slow_rate = steps, output, slow_rate
         self.window = Reservoir(model.problem, window, model.rng())
         self.slow = deepcopy(model.network)
         self.slow.memory_kind = "anchors"
 
     def learn(self, new: Samples) -> None:
+        self._route(new.tags)
         self.window.add(new)
 
     def consolidate(self) -> None:
@@ -62,17 +52,23 @@ class TaskLearner(Learner):
         if not task.size:
             return
         self.model.meet(task)
-        self.model.network.load_state_dict(self.slow.state_dict())
+        self.model.network.load_state_dict(self.slow.state_dict(), strict=False)
         self._train_fast_weights(task)
         if self.output.steps:
             stores = (method.store for method in self.methods if method.store is not None)
             self._train_output(joined([task, *(store.everything() for store in stores)]))
         self._move_slow_weights()
-        for method in self.methods:
-            method.consolidate(task)
-        self.window.clear()
-        self.optimizer.boundary()
-        self.model.tasks += 1
+        if self._observe:
+            self._show(task, self._outcome_on(task))
+        self._end_visit(task)
+
+    def _outcome_on(self, task: Samples) -> Outcome:
+        """The whole task is the one batch that methods observe, so that each is stored once."""
+        model = self.model
+        with model.evaluating():
+            outputs = model.run(task)
+        loss = model.criterion(outputs.scores, outputs.y)
+        return Outcome(outputs, {}, loss, loss, model.weights.gradient(loss))
 
     def _train_fast_weights(self, task: Samples) -> None:
         for method in self.methods:
@@ -98,6 +94,6 @@ class TaskLearner(Learner):
         """θ_s ← θ_s + β (θ_f − θ_s), for BatchNorm's statistics too."""
         fast = self.model.network.state_dict(keep_vars=True)
         slow = self.slow.state_dict(keep_vars=True)
-        for own, target in dict(zip(slow.values(), fast.values(), strict=True)).items():
+        for own, target in {slow[name]: fast[name] for name in slow.keys() & fast}.items():
             if own.is_floating_point():  # a dict, so that tied weights move once
                 own.lerp_(target, self.slow_rate)

@@ -9,14 +9,17 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
+from torch.func import functional_call
 
 from clsim.agent import Array, Problem
 from clsim.errors import AgentError, InputError
 from clsim.learning.criteria import Criterion
-from clsim.learning.model import Model, seeded
+from clsim.learning.maml import inner_loop
+from clsim.learning.model import Model
 from clsim.learning.networks.network import Network
 from clsim.learning.optimizers import Adam
 from clsim.learning.samples import Samples
+from clsim.learning.weights import seeded
 from clsim.recipes.validation import Options
 
 
@@ -36,10 +39,17 @@ def untagged(x: Array, y: Array) -> Samples:
 
 def adapt(model: Model, support: Samples, steps: int, lr: float) -> None:
     """The inner loop. The head starts at zero, since a new task's labels mean nothing yet."""
-    for parameter in model.network.head.parameters():
+    network, weights = model.network, model.weights
+    for parameter in network.head.parameters():
         nn.init.zeros_(parameter)
-    for _ in range(steps):
-        model.weights.values.sub_(_gradient(model, support), alpha=lr)
+    names = [name for name, parameter in network.named_parameters() if parameter.requires_grad]
+    x, y = model.tensor(support.x), model.tensor(support.y)
+
+    def loss(point: list[Tensor]) -> Tensor:
+        named = dict(zip(names, weights.unflatten(point[0]), strict=True))
+        return model.criterion(functional_call(network, named, (x, 0))[0] + model.absent, y)
+
+    weights.values.copy_(*inner_loop(loss, [weights.values.clone()], steps, lr))
 
 
 def meta_train(
@@ -54,11 +64,9 @@ def meta_train(
 
         def gradient() -> Tensor:
             support, query = episodes.draw()
-            start = weights.values.clone()
-            adapt(model, support, options.inner_steps, options.inner_lr)
-            after_adapting = _gradient(model, query)
-            weights.values.copy_(start)
-            return after_adapting
+            with weights.set_to(weights.values):
+                adapt(model, support, options.inner_steps, options.inner_lr)
+                return _gradient(model, query)
 
         for episode in range(options.episodes):
             optimizer.lr = options.lr * (1 + math.cos(math.pi * episode / options.episodes)) / 2

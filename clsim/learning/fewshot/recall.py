@@ -6,15 +6,17 @@ from copy import deepcopy
 import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
-from torch import Tensor
-from torch.nn.modules.batchnorm import _BatchNorm
+from torch import Tensor, nn
 
 from clsim.agent import Array
+from clsim.learning.arithmetic import own_arithmetic
 from clsim.learning.criteria import Criterion
 from clsim.learning.fewshot.maml import adapt
-from clsim.learning.model import Model, seeded
+from clsim.learning.model import Model
+from clsim.learning.networks.batch_norm import BATCH_NORMS
 from clsim.learning.networks.network import Network
 from clsim.learning.samples import Samples
+from clsim.learning.weights import seeded
 from clsim.recipes.validation import Options
 
 
@@ -37,17 +39,18 @@ class FineTuned:
         model.meet(cue)
         with seeded(network.problem.seed):
             adapt(model, cue, options.steps, options.lr)
-        norms = [m for m in model.network.modules() if isinstance(m, _BatchNorm) and m.training]
+        norms = [m for m in model.network.modules() if isinstance(m, BATCH_NORMS) and m.training]
         with ExitStack() as hooks, torch.no_grad(), model.evaluating():
             for norm in norms:
                 hooks.enter_context(norm.register_forward_pre_hook(_take_statistics))
             model.run(cue)
 
+    @own_arithmetic
     def predict(self, x: Array, context: Array | None = None) -> Array:
         return self.model.infer(x, np.zeros(len(x), np.int64))[0].numpy(force=True)
 
 
-def _take_statistics(layer: _BatchNorm, inputs: tuple[Tensor]) -> None:
+def _take_statistics(layer: nn.Module, inputs: tuple[Tensor]) -> None:
     by_channel = inputs[0].transpose(0, 1).flatten(1)
     if by_channel.shape[1] > 1:
         layer.running_var, layer.running_mean = torch.var_mean(by_channel, 1, correction=0)

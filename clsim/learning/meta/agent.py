@@ -1,6 +1,7 @@
 """The meta-learner: the last few labelled samples say what the task is, and nothing else does."""
 
-from typing import Annotated
+import math
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -8,16 +9,21 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from clsim.agent import Array, Problem
-from clsim.learning.agent import OptimizerPart, prepare_device
+from clsim.context.given import Periodic
+from clsim.learning.agent import NeuralAgent
+from clsim.learning.arithmetic import own_arithmetic
+from clsim.learning.budget import HEADROOM
 from clsim.learning.learner import Learner
 from clsim.learning.meta.kinds import PAIRS, PENALTIES
 from clsim.learning.meta.network import MetaNetwork
 from clsim.learning.meta.pairs import Pair, Steps
 from clsim.learning.method import Method
-from clsim.learning.model import Model, Predictor, seeded
+from clsim.learning.model import Model, Predictor
 from clsim.learning.networks.network import BodyPart
 from clsim.learning.samples import Samples
+from clsim.learning.torch_optim import OptimizerPart
 from clsim.recipes.parts import Part
+from clsim.system.footprint import measure
 
 PENALTY_WINDOW = 200  # samples from which a penalty may estimate importance
 
@@ -48,24 +54,43 @@ class Clip(Method):
         return gradient * (self.length / gradient.norm()).clamp(max=1)
 
 
+class MetaLearner(Learner):
+    """Each batch is the test of the code that the samples before it gave."""
+
+    def __init__(self, model: Model, methods: list[Method], recent: int, **options: Any):
+        super().__init__(model, model.optimizer, methods, **options)
+        self.recent = Recent(recent, model.problem.device)
+
+    def learn(self, new: Samples) -> None:
+        model, network, recent = self.model, self.model.network, self.recent
+        assert isinstance(network, MetaNetwork)
+        with network.rehearsing(recent.x, recent.y):
+            super().learn(new)
+        recent.add(model.tensor(new.x), model.tensor(new.y))
+        network.code = network.what(recent.x, recent.y, network.pair.steps)
+
+
 class Cued:
     """Predicts under one code."""
 
     def __init__(self, predictor: Predictor):
         self.predictor = predictor
 
+    @own_arithmetic
     def predict(self, x: Array, context: Array | None = None) -> Array:
-        scores = self.predictor.infer(x, _untagged(x))[0].cpu().numpy()
+        scores = self.predictor.infer(x, np.zeros(len(x), np.int64))[0].cpu().numpy()
         return scores[:, 0] if self.predictor.problem.regression else scores
 
 
-class MetaAgent:
+class MetaAgent(NeuralAgent):
     """What & How (He et al., 2019). It uses no boundary and no context, even where revealed.
 
     What infers a code from the `recent` labelled samples, How makes it a network, and the loss of
     that network on the next batch trains the meta-parameters. BGD keeps them from forgetting, or
     a `penalty` whose anchor moves `every` so many steps.
     """
+
+    learner: MetaLearner
 
     def __init__(
         self,
@@ -81,47 +106,40 @@ class MetaAgent:
         guarded: bool = True,
         clip: PositiveFloat | None = 30.0,
     ):
-        prepare_device(problem.device)
-        with seeded(problem.seed):
+        def meta_network(problem: Problem) -> MetaNetwork:
             self.network = MetaNetwork(problem, network(problem), pair, second_order, guarded)
-            model = Model(problem, self.network, self.network.criterion)
-            stepper = optimizer(model.weights)
-            model.max_stiffness = stepper.max_stiffness
-            methods = [penalty(model)] if penalty else []
-        if clip:
-            methods.append(Clip(model, clip))
-        self.learner = Learner(model, stepper, methods, window=PENALTY_WINDOW, hide_unmet=False)
-        self.recent, self.every = Recent(recent, problem.device), every
-        self.recall_steps = recall_steps
+            return self.network
 
-    def see(self, x: Array, context: Array | None = None) -> None:
-        """Only labels move the code."""
+        self.recent, self.recall_steps = recent, recall_steps
+        clipping: Part[Method] | None = Part("clip", {"length": clip}, Clip) if clip else None
+        super().__init__(
+            problem,
+            Part("meta", {}, meta_network),
+            optimizer,
+            tuple(filter(None, (penalty, clipping))),
+            Part("periodic", {"every": every}, Periodic),
+            heads="shared",
+            outputs="all",
+            window=PENALTY_WINDOW,
+        )
 
-    def predict(self, x: Array, context: Array | None = None) -> Array:
-        return self.learner.predict(x, _untagged(x))
+    def make_learner(self, model: Model, methods: list[Method], **options: Any) -> MetaLearner:
+        return MetaLearner(model, methods, self.recent, **options)
 
-    def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
-        learner, network, recent = self.learner, self.network, self.recent
-        # The batch joins the recent samples only afterwards: it is the test of their code.
-        with network.rehearsing(recent.x, recent.y):
-            learner.learn(Samples(x, y, _untagged(x)))
-        recent.add(learner.model.tensor(x), learner.model.tensor(y))
-        network.code = network.what(recent.x, recent.y, network.pair.steps)
-        if learner.steps % self.every == 0:
-            learner.consolidate()
+    def fit(self, budget: int, other_bytes: int) -> None:
+        """The recent samples get the spare bytes first, or half of them beside a window."""
+        learner, recent, window = self.learner, self.learner.recent, self.learner.window
+        each = 4 * math.prod(learner.model.problem.input_shape) + 8
+        fixed = other_bytes + measure(learner).bytes - measure(window).bytes
+        room = int((budget * (1 - HEADROOM) - fixed) / (2 if window.capacity else 1) / each)
+        if room < recent.capacity:
+            recent.capacity = max(1, room)
+            self.network.reach_limit(f"Only {recent.capacity} `recent` samples fit the budget.")
+        super().fit(budget, other_bytes + recent.capacity * each)
 
-    def boundary(self) -> None:
-        """It needs none."""
-
+    @own_arithmetic
     def recall(self, x: Array, y: Array, context: Array | None = None) -> Cued:
         """What on the cue alone, with the meta-parameters frozen."""
         model = self.learner.model
         code = self.network.what(model.tensor(x), model.tensor(y), self.recall_steps)
         return Cued(Predictor(model.problem, self.network.under(code)))
-
-    def activations(self, x: Array, context: Array | None = None) -> dict[str, Array]:
-        return self.learner.model.activations(x, _untagged(x))
-
-
-def _untagged(x: Array) -> Array:
-    return np.zeros(len(x), np.int64)

@@ -7,12 +7,12 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
+from clsim.learning.maml import inner_loop
+
 Code = list[Tensor]
 Named = dict[str, Tensor]  # a network's trainable weights, from first layer to last
 Steps = Annotated[int, Field(ge=0, le=100)]
 Size = Annotated[int, Field(ge=1, le=1000)]
-
-MAX_TRIES = 6  # of one guarded step, each a quarter as long as the last
 
 
 class Pair(nn.Module):
@@ -36,7 +36,6 @@ class Pair(nn.Module):
         """What `sparsity` penalises in one part of the code."""
         return part.abs().sum()
 
-    @torch.enable_grad()
     def what(
         self,
         weights: Named,
@@ -45,36 +44,15 @@ class Pair(nn.Module):
         second_order: bool = False,
         guarded: bool = False,
     ) -> Code:
-        """The code after some steps down `loss`, which takes How's weights.
-
-        With `second_order` the code stays differentiable in the meta-parameters. A `guarded` step
-        ends where the tangent has lost half of the loss, if that is sooner (Polyak's step size),
-        and is shortened until the loss does fall (Armijo's rule).
-        """
+        """The code after some steps down `loss`, which takes How's weights."""
 
         def objective(code: Code) -> Tensor:
             fit = loss(self.how(weights, code))
             return fit + self.sparsity * sum(map(self.size, code)) if self.sparsity else fit
 
-        code = [part.requires_grad_() for part in self.start(weights)]
-        value = objective(code)
-        lr: Tensor | float = self.lr
-        for _ in range(steps):
-            slopes = torch.autograd.grad(
-                value, code, create_graph=second_order, materialize_grads=True
-            )
-            fall = sum(g.square().sum() for g in slopes)
-            for _ in range(MAX_TRIES):
-                rate = value / fall / 2 if guarded and lr * fall > value / 2 else lr
-                moved = [c - rate * g for c, g in zip(code, slopes, strict=True)]
-                reached = objective(moved)
-                if not guarded or reached <= value - rate * fall / 4:
-                    break
-                lr = rate / 4
-            else:
-                break  # at a minimum, as far as rounding can tell
-            code, value = moved, reached
-        return code if second_order else [part.detach() for part in code]
+        with torch.enable_grad():
+            start = self.start(weights)
+        return inner_loop(objective, start, steps, self.lr, second_order, guarded)
 
 
 class MAML(Pair):

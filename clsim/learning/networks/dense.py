@@ -6,9 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from clsim.learning.internals import HAS_ONEDNN, may_take_shortcuts, onednn_linear
+
 FEWEST_ROWS = 64
 FEWEST_PRODUCTS = 4_000_000  # below this, the detour through Python costs more than it saves
-AVAILABLE = hasattr(torch.ops.mkldnn, "_linear_pointwise") and torch.backends.mkl.is_available()
 
 
 class Dense(nn.Linear):
@@ -20,12 +21,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if (
         x.shape[0] >= FEWEST_ROWS
         and x.shape[0] * weight.numel() >= FEWEST_PRODUCTS
-        and AVAILABLE
+        and HAS_ONEDNN
         and (x.is_cpu and x.ndim == 2 and x.dtype == weight.dtype == torch.float32)
-        # vmap and the FLOP counter know only the plain product.
-        and not (
-            torch._C._are_functorch_transforms_active() or torch._C._len_torch_dispatch_stack()
-        )
+        and may_take_shortcuts()
     ):
         return _Product.apply(x, weight, bias)
     return F.linear(x, weight, bias)
@@ -35,7 +33,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return onednn_linear(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, ...]:

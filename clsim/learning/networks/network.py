@@ -1,10 +1,10 @@
 """A body with its output heads, and the events to which a network may react."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import torch
 import torch.nn.functional as F
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from clsim.agent import Problem
 from clsim.errors import InputError
 from clsim.learning.kinds import BODIES, NETWORKS
+from clsim.learning.networks.batch_norm import allow_batches_of_one
 from clsim.learning.weights import grow
 from clsim.recipes.parts import Part
 
@@ -25,6 +26,7 @@ class Network(nn.Module):
     """One body for all contexts, and one linear head for all of them or for each."""
 
     memory_kind = "weights"
+    repeatable = True
     isolates = False  # each context has a part of the body to itself, and only that part trains
     grows = False  # the body gains parameters with the contexts
 
@@ -32,16 +34,18 @@ class Network(nn.Module):
         super().__init__()
         self.problem, self.body = problem, body
         self.head = nn.Linear(feature_shapes(body, problem)[-1].numel(), problem.n_outputs)
+        self.auxiliary = nn.ModuleList()  # what the methods bring to train, like projection heads
         self.active = 0
         self.max_parameters = math.inf
         self.events: list[tuple[str, str]] = []
+        allow_batches_of_one(self)
 
     @property
     def contexts(self) -> int:
         return self.head.out_features // self.problem.n_outputs
 
     def features(self, x: Tensor, tags: Tags) -> Tensor:
-        return self.body(x).flatten(1)
+        return as_features(self.body(x))
 
     def forward(self, x: Tensor, tags: Tags) -> tuple[Tensor, Tensor]:
         """The logits, and the features under them."""
@@ -84,6 +88,11 @@ class Network(nn.Module):
         own = own // self.problem.n_outputs == self.active
         return {self.head.weight: own[:, None], self.head.bias: own}
 
+    def body_parameters(self) -> set[Tensor]:
+        """All but those of the heads and of the methods."""
+        parts = set(self.children()) - {self.head, self.auxiliary}
+        return {parameter for part in parts for parameter in part.parameters()}
+
     def has_room_for(self, parameters: int) -> bool:
         return count_parameters(self) + parameters <= self.max_parameters
 
@@ -95,6 +104,46 @@ class Network(nn.Module):
         copy = deepcopy(self).eval().requires_grad_(False)
         copy.memory_kind = "anchors"
         return copy
+
+
+class Select(nn.Module):
+    """One `output`, by its position or its key, of a body that returns a tuple or a dict."""
+
+    def __init__(self, problem: Problem, body: BodyPart, output: int | str):
+        super().__init__()
+        self.body, self.output = body(problem), output
+
+    def forward(self, x: Tensor) -> Tensor:
+        outputs = self.body(x)
+        if isinstance(outputs, Tensor) or self.output not in _tensors(outputs):
+            raise InputError(f"the body has no output {self.output!r}, but {_describe(outputs)}.")
+        return outputs[self.output]
+
+
+def as_features(output: Any) -> Tensor:
+    """A body's output as a vector for each sample. Among several, none is guessed at."""
+    if isinstance(output, Tensor):
+        return output.flatten(1)
+    tensors = _tensors(output)
+    meant = [key for key in tensors if len(tensors) == 1 or key in ("features", "pooler_output")]
+    if meant:
+        return tensors[meant[0]].flatten(1)
+    raise InputError(
+        f"the network must return its features, and returns {_describe(output)}. Return one "
+        "tensor, or name it: `network: {kind: select, body: ..., output: KEY_OR_POSITION}`."
+    )
+
+
+def _tensors(output: Any) -> dict[Any, Tensor]:
+    if isinstance(output, list | tuple):
+        output = dict(enumerate(output))
+    items = output.items() if isinstance(output, Mapping) else ()
+    return {key: value for key, value in items if isinstance(value, Tensor)}
+
+
+def _describe(output: Any) -> str:
+    shapes = {key: tuple(value.shape[1:]) for key, value in _tensors(output).items()}
+    return f"a {type(output).__name__}" + (f" with the shapes {shapes}" if shapes else "")
 
 
 def count_parameters(module: nn.Module) -> int:
@@ -126,7 +175,9 @@ def feature_shapes(body: nn.Module, problem: Problem) -> list[torch.Size]:
                 raise InputError(
                     f"the network cannot take inputs of shape {problem.input_shape}: {error}"
                 ) from error
-            shapes.append(x.shape[1:])
+            shapes.append(x.shape[1:] if isinstance(x, Tensor) else torch.Size())
+    if not isinstance(x, Tensor):
+        shapes[-1] = as_features(x).shape[1:]
     return shapes
 
 

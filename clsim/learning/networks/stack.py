@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from clsim.agent import Problem
 from clsim.errors import InputError
+from clsim.learning.networks.batch_norm import BatchNorm
 from clsim.learning.networks.dense import Dense
 from clsim.system.resources import require_memory
 
@@ -53,17 +54,11 @@ class Block(nn.Module):
         return F.dropout(x, self.dropout) if self.dropout and self.training else x
 
 
-class BatchNorm(nn.BatchNorm2d):
-    """For maps and vectors alike. A lone vector has no variance, and uses the running one."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        training = self.training and x.numel() > x.shape[1]
-        return F.batch_norm(
-            x, self.running_mean, self.running_var, self.weight, self.bias, training, eps=self.eps
-        )
-
-
 class Stack(nn.Sequential):
+    @property
+    def repeatable(self) -> bool:
+        return all(type(part) is Block for part in self)
+
     @property
     def blocks(self) -> list[Block]:
         return list(self)  # type: ignore[arg-type]
@@ -77,7 +72,8 @@ def as_stack(body: nn.Module, user: str) -> Stack:
 
 def is_modeless(body: nn.Module) -> bool:
     """Is it known to compute the same in training and in evaluation?"""
-    return isinstance(body, Stack) and not any(block.norm or block.dropout for block in body.blocks)
+    plain = type(body) is Stack and body.repeatable
+    return plain and not any(block.norm or block.dropout for block in body.children())
 
 
 def mlp(

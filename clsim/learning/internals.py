@@ -1,8 +1,4 @@
-"""The CPU's counterpart of a CUDA graph: the kernels of one call, to be run again in place.
-
-A small step spends most of its time in modules, autograd and allocation. Its kernels, writing
-into the tensors of the recorded call, give the same bits without any of that.
-"""
+"""All that leans on private names of torch. Where one is missing, only speed is lost."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -10,27 +6,54 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
-_READS_DATA = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-# The commonest kernels, by the functions that reach them in half the time of their overloads.
-_QUICK: dict[Any, Callable[..., Any]] = {
-    torch.ops.aten.addmm.default: torch.addmm,
-    torch.ops.aten.mm.default: torch.mm,
-    torch.ops.aten.add.Tensor: torch.add,
-    torch.ops.aten.sub.Tensor: torch.sub,
-    torch.ops.aten.mul.Tensor: torch.mul,
-    torch.ops.aten.sum.dim_IntList: torch.sum,
-    torch.ops.aten.cat.default: torch.cat,
-    torch.ops.aten.relu.default: partial(torch.clamp_min, min=0),
-    torch.ops.aten._log_softmax.default: torch._log_softmax,
-    torch.ops.aten._log_softmax_backward_data.default: torch._log_softmax_backward_data,
-}
+try:
+    from torch._C import _are_functorch_transforms_active, _len_torch_dispatch_stack
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils._pytree import tree_leaves, tree_map_only
+
+    _aten = torch.ops.aten
+    _READS_DATA = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+    # The commonest kernels, by the functions that reach them in half the time of their overloads.
+    _QUICK: dict[Any, Callable[..., Any]] = {
+        _aten.addmm.default: torch.addmm,
+        _aten.mm.default: torch.mm,
+        _aten.add.Tensor: torch.add,
+        _aten.sub.Tensor: torch.sub,
+        _aten.mul.Tensor: torch.mul,
+        _aten.sum.dim_IntList: torch.sum,
+        _aten.cat.default: torch.cat,
+        _aten.relu.default: partial(torch.clamp_min, min=0),
+        _aten._log_softmax.default: torch._log_softmax,
+        _aten._log_softmax_backward_data.default: torch._log_softmax_backward_data,
+    }
+    _FOUND = bool(_aten.mm.default._op and not _aten.mm.default._schema.is_mutable)
+except (ImportError, AttributeError):
+    _FOUND, TorchDispatchMode = False, object  # type: ignore[assignment, misc]
+
+HAS_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise") and torch.backends.mkl.is_available()
+
+
+def may_take_shortcuts() -> bool:
+    """Not under vmap or a FLOP counter, which must meet the plain operations."""
+    return _FOUND and not (_len_torch_dispatch_stack() or _are_functorch_transforms_active())
+
+
+def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+def detached(tree: Any) -> Any:
+    return tree_map_only(Tensor, Tensor.detach, tree)
 
 
 class Tape(TorchDispatchMode):
-    """Records while it is entered. `faithful` turns false if Python looked at a tensor's values."""
+    """The CPU's counterpart of a CUDA graph: the kernels of one call, to be run again in place.
+
+    A small step spends most of its time in modules, autograd and allocation. Its kernels, writing
+    into the tensors of the recorded call, give the same bits without any of that. It records while
+    it is entered, and `faithful` turns false if Python looked at a tensor's values.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,13 +70,11 @@ class Tape(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if func is not torch.ops.aten.index.Tensor or _has_mask(args[1]):
+        if func is not _aten.index.Tensor or _has_mask(args[1]):
             self.faithful &= _READS_DATA.isdisjoint(func.tags)
         if func._schema.is_mutable or not _storages(result) <= _storages(args):  # else a mere view
             # Fresh views, since autograd may later reshape the tensors that it holds.
-            args, kwargs, outputs = tree_map_only(
-                Tensor, Tensor.detach, (args, kwargs or {}, result)
-            )
+            args, kwargs, outputs = detached((args, kwargs or {}, result))
             self.kernels.append(_kernel(func, args, kwargs, tree_leaves(outputs)))
         return result
 
@@ -63,7 +84,7 @@ def _kernel(func: Any, args: Any, kwargs: dict[str, Any], outputs: list[Any]) ->
         return partial(func._op, *args, **kwargs)
     if func in _QUICK:
         return partial(_QUICK[func], *args, **kwargs, out=outputs[0])
-    if func is torch.ops.aten.ones_like.default:  # each backward pass starts with one
+    if func is _aten.ones_like.default:  # each backward pass starts with one
         return partial(outputs[0].fill_, 1)
     variant, names = _writing_variant(func)
     if variant and len(names) == len(outputs) and all(out is not None for out in outputs):
@@ -81,7 +102,7 @@ def _kernel(func: Any, args: Any, kwargs: dict[str, Any], outputs: list[Any]) ->
 def _writing_variant(func: Any) -> tuple[Any, list[str]]:
     """The overload with the same arguments and `out=`, and the names of its outputs."""
     wanted = [(a.name, str(a.type)) for a in func._schema.arguments]
-    if func is torch.ops.aten.mse_loss.default:
+    if func is _aten.mse_loss.default:
         return None, []  # it would resize its output to hold the unreduced errors
     for overload in func.overloadpacket.overloads():
         variant = getattr(func.overloadpacket, overload)

@@ -14,6 +14,7 @@ _BODIES = {
     "resnet18": "networks.deep:resnet18",
     "torchvision": "networks.deep:torchvision_model",
     "timm": "networks.deep:timm_model",
+    "select": "networks.network:Select",
 }
 BODIES = _family("network", _BODIES, default="mlp")
 NETWORKS = _family(

@@ -89,7 +89,7 @@ class TorchOptimizer(Optimizer):
 
 
 class Schedule:
-    """The rates that a torch scheduler gives, read off a stand-in so that any optimiser can follow."""
+    """A torch scheduler's rates, read off a stand-in so that any optimiser can follow them."""
 
     def __init__(self, make: Part[LRScheduler], lr: float):
         self.make, self.lr = make, lr
@@ -117,7 +117,7 @@ def cosine(
     warm_up: NonNegativeInt = 0,
     floor: Fraction = 0.0,
 ) -> LRScheduler:
-    """The rate rises for `warm_up` updates, falls to `floor` of itself in `steps` more, and stays."""
+    """The rate rises for `warm_up` updates, then falls to `floor` of itself in `steps` more."""
     return LambdaLR(optimizer, partial(_cosine, steps, warm_up, floor))
 
 

@@ -4,7 +4,7 @@ import torch
 from toys import blobs, build, visit, weights_of
 
 from clsim.learning import graphs
-from clsim.learning.methods.anchors import L2
+from clsim.learning.methods.l2 import L2
 
 GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))
 SHAPE = (3, 8, 8)
@@ -46,7 +46,7 @@ def test_captured_and_eager_runs_agree_to_the_bit(recipe, device):
         for context in (0, 1, 0, 2):
             visit(agent, context, 12, shape=SHAPE, ends=False)
             predictions += [agent.predict(blobs([0, 2], 7, i, SHAPE)[0]) for i in range(8)]
-            captured = graphs._captures.get(agent.learner.model, (None, {}))[1]
+            captured = graphs._captures.get(agent.learner.model, graphs._Captures(0)).by_shape
             assert any(each.replay for each in captured.values()) == capture
             agent.boundary()
         updates_captured = agent.learner in graphs._captures

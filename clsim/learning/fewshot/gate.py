@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from clsim.learning.fisher import mean_sensitivity
-from clsim.learning.methods.anchors import Anchor
+from clsim.learning.methods.penalty import QuadraticPenalty
 from clsim.learning.model import Model
 from clsim.learning.samples import Samples
 
@@ -15,7 +15,7 @@ def gate(activity: Tensor, steepness: float) -> Tensor:
     return torch.sigmoid(steepness * (activity - activity.mean()) / spread)
 
 
-class ActivityGate(Anchor):
+class ActivityGate(QuadraticPenalty):
     """λ Σ gate(A) (θ − θ_start)² on the embedding, where A += mean_n |∇ loss(x_n, y_n; θ_start)|.
 
     A is taken before a task is learned. EWC's Fisher information is taken afterwards, and shrinks

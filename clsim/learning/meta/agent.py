@@ -129,6 +129,7 @@ class MetaAgent(NeuralAgent):
     def fit(self, budget: int, other_bytes: int) -> None:
         """The recent samples get the spare bytes first, or half of them beside a window."""
         learner, recent, window = self.learner, self.learner.recent, self.learner.window
+        self.network.code = self.network.what(recent.x, recent.y, 0)  # so that it is counted
         each = 4 * math.prod(learner.model.problem.input_shape) + 8
         fixed = other_bytes + measure(learner).bytes - measure(window).bytes
         room = int((budget * (1 - HEADROOM) - fixed) / (2 if window.capacity else 1) / each)

@@ -29,7 +29,7 @@ class MetaNetwork(Network):
         self.second_order, self.guarded = second_order, guarded
         self.adapted = [name for name, p in self.named_parameters() if p.requires_grad]
         self.pair = pair(self._weights())
-        self.code: Code = self.pair.start(self._weights())
+        self.code: Code | None = None  # None is the pair's start
         self._cue: tuple[Tensor, Tensor] | None = None
 
     def forward(self, x: Tensor, tags: Tags, plain: bool = False) -> tuple[Tensor, Tensor]:
@@ -38,7 +38,7 @@ class MetaNetwork(Network):
         weights, code = self._weights(), self.code
         if self._cue is not None:
             code = self.what(*self._cue, self.pair.steps, self.second_order)
-        return self._run(self.pair.how(weights, code), x)
+        return self._run(self.pair.how(weights, code or self.pair.start(weights)), x)
 
     def what(self, x: Tensor, y: Tensor, steps: int, second_order: bool = False) -> Code:
         def loss(weights: Named) -> Tensor:

@@ -6,7 +6,8 @@ from clsim.agent import Array
 from clsim.errors import InputError
 from clsim.recipes.validation import Options
 from clsim.world.contexts import Context
-from clsim.world.layouts import ContextOptions, Positive
+from clsim.world.field_types import Positive
+from clsim.world.layouts import ContextOptions
 from clsim.world.randomness import keyed
 from clsim.world.sampler import Sampler, Turned
 from clsim.world.sources import Source

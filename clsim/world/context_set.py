@@ -20,14 +20,16 @@ class ContextSet:
         self._layout, self._seed, self._domain = layout, seed, scenario == "domain"
         self.sampler, self.names = layout.sampler, tuple(layout.contexts)
         self.contexts: list[Context] = []
-        kept = 0
+        kept, twins = 0, dict[object, Context]()
         for (name, options), place in zip(layout.contexts.items(), self._places(), strict=True):
             try:
-                self.contexts.append(
-                    Context(len(self.contexts), options, self.sampler, seed, place)
-                )
-                if self.sampler.endless and not self.contexts[-1].endless:
-                    check_kept(kept := kept + len(self.contexts[-1].pool), self.sampler)
+                number, portion = len(self.contexts), layout.portions.get(name)
+                context = Context(number, options, self.sampler, seed, place, portion)
+                inputs = context.appearance, context.endless, hash(context.pool.tobytes())
+                context.twin = twins.setdefault(inputs, context)
+                self.contexts.append(context)
+                if self.sampler.endless and not context.endless and context.twin is context:
+                    check_kept(kept := kept + len(context.pool), self.sampler)
             except InputError as error:
                 raise InputError(f"contexts.{name}: {error}") from None
 
@@ -47,8 +49,8 @@ class ContextSet:
     def conflicting(self) -> bool:
         """Whether two contexts give the same inputs different labels."""
         if not self.class_names:  # a generator's places are different functions of one input
-            looks = {(context.look.signature, context.group) for context in self.contexts}
-            return len({context.appearance for context in self.contexts}) > len(looks)
+            transforms = {(context.transform.signature, context.group) for context in self.contexts}
+            return len({context.appearance for context in self.contexts}) > len(transforms)
         said: dict[object, int] = {}
         return any(
             said.setdefault((context.appearance, source_class), label) != label

@@ -7,21 +7,31 @@ import numpy as np
 
 from clsim.agent import Array
 from clsim.errors import InputError
-from clsim.world.layouts import ContextOptions
+from clsim.world.layouts import ContextOptions, Portion
 from clsim.world.randomness import Rng, keyed
 from clsim.world.sampler import Sampler, Split, occurrence, positions
-from clsim.world.transforms import Look
+from clsim.world.transforms import InputTransform
 
 MAX_KEPT_BYTES = 2 * 10**9
 
 
 class Context:
-    """`labels` starts as each class's position after `relabel`, and is set by `ContextSet`."""
+    """`ContextSet` sets `labels`, which start as each class's position after `relabel`, and `twin`.
+
+    The twin is the first context that shows the very same inputs, and is often the context itself.
+    """
 
     def __init__(
-        self, number: int, options: ContextOptions, sampler: Sampler, seed: int, place: int
+        self,
+        number: int,
+        options: ContextOptions,
+        sampler: Sampler,
+        seed: int,
+        place: int,
+        portion: Portion | None = None,
     ) -> None:
         self.number, self.options, self.sampler, self.seed = number, options, sampler, seed
+        self.twin, self._portion = self, portion
         self.names = options.classes or sampler.class_names
         self.classes = sampler.find(self.names) if self.names else np.zeros(1, np.int64)
         if not self.names and (options.relabel or options.shots or options.imbalance > 1):
@@ -31,11 +41,17 @@ class Context:
         if options.group is not None:
             self.group = int(positions([options.group], sampler.group_names, "group")[0])
         try:
-            self.look = Look(options.transform, options.drift, sampler.input_shape, seed)
+            self.transform = InputTransform(
+                options.transform, options.drift, sampler.input_shape, seed, sampler.unscaled
+            )
         except InputError as error:
             raise InputError(f"transform: {error}") from None
         # Equal for contexts that nothing in the inputs tells apart.
-        self.appearance = (self.look.signature, self.place if sampler.endless else None, self.group)
+        self.appearance = (
+            self.transform.signature,
+            self.place if sampler.endless else None,
+            self.group,
+        )
 
         self.labels = np.arange(len(self.classes))
         if isinstance(options.relabel, dict):
@@ -56,6 +72,13 @@ class Context:
         """What this context calls the source's classes."""
         return self.labels[self._slots(targets)] if self.names else targets
 
+    def items(self, split: Split) -> tuple[Array, Array]:
+        """Its items in this part of the source, and the class of each."""
+        if self._portion and split == "train":
+            return self._portion.items, self._portion.item_classes
+        classes = self._portion.tested_classes if self._portion else self.classes
+        return self.sampler.items(classes, self.group, split)
+
     def any_items(self, count: int, rng: Rng) -> Array:
         """An endless context's next classes."""
         return rng.choice(self.classes, count, p=self._shares)
@@ -65,6 +88,8 @@ class Context:
         """A generator's samples for a context that has only so many, and so shows them again."""
         if self.endless or not self.sampler.endless:
             return None
+        if self.twin is not self:
+            return self.twin.kept
         return self._fetch(self.pool, "train", keyed(self.seed, "kept", self.number))
 
     def cue(self, count: int) -> tuple[Array, Array]:
@@ -84,7 +109,7 @@ class Context:
         if self.sampler.endless:
             items = np.resize(np.sort(self.classes), max(drawn, len(self.classes)))[:limit]
         else:
-            items, classes = self.sampler.items(self.classes, self.group, split)
+            items, classes = self.items(split)
             if limit is not None and limit < len(items):
                 order = rng.permutation(len(items))
                 share = (occurrence(classes[order]) + 0.5) / np.bincount(classes)[classes[order]]
@@ -107,14 +132,14 @@ class Context:
         return self.sampler.fetch(items, np.full(len(items), self.place), split, rng)
 
     def _show(self, x: Array, targets: Array, rng: Rng) -> tuple[Array, Array]:
-        return self.look(x, rng.random(len(x)), rng), self.label(targets)
+        return self.transform(x, rng.random(len(x)), rng), self.label(targets)
 
     def _training_pool(self) -> tuple[Array, Array]:
         """The items that the stream may show, in the source's order, and their classes."""
         samples, shots = self.options.samples, self.options.shots
         if samples and shots:
             raise InputError("give `samples` or `shots`, not both.")
-        items, classes = self.sampler.items(self.classes, self.group, "train")
+        items, classes = self.items("train")
         relative = self._shares / self._shares.max()
         if self.sampler.endless:
             if not (samples or shots):

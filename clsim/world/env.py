@@ -10,6 +10,7 @@ from gymnasium import spaces
 from clsim.agent import Array
 from clsim.errors import InputError
 from clsim.recipes.loading import Spec
+from clsim.world.data import DataOptions
 from clsim.world.episode import Episode, Feedback
 from clsim.world.pictures import sheet
 from clsim.world.recipe import WorldRecipe, load_world
@@ -18,6 +19,16 @@ from clsim.world.world import World
 Info = dict[str, Any]
 NO_LABEL = -1
 _LARGEST = float(np.finfo(np.float32).max)  # Gymnasium warns of infinite bounds
+_GAUGED_SAMPLES = 30
+
+
+class BoxWithGaps(spaces.Box):
+    """A box that also holds NaN, which marks a missing value."""
+
+    def contains(self, x: Any) -> bool:
+        return super().contains(
+            np.where(np.isnan(x), self.low, x) if np.shape(x) == self.shape else x
+        )
 
 
 class WorldEnv(gymnasium.Env[Array, Array]):
@@ -25,6 +36,8 @@ class WorldEnv(gymnasium.Env[Array, Array]):
 
     In regression the action is a column of values and the reward is their negative mean squared
     error. A short batch is padded with repeats of its rows, which are neither scored nor labelled.
+    Regression's actions are bounded by `target_range`, or else by the size of the first targets.
+
     `info` has the same keys, shapes and types at every step:
 
     - `inputs`, `labels`, `labelled`: the batch whose labels fall due now, and which have arrived.
@@ -39,6 +52,7 @@ class WorldEnv(gymnasium.Env[Array, Array]):
         world: Spec | WorldRecipe = "home-zoo",
         settings: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
+        target_range: tuple[float, float] | None = None,
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode: expected 'rgb_array' or None, not {render_mode!r}.")
@@ -47,10 +61,23 @@ class WorldEnv(gymnasium.Env[Array, Array]):
         problem = self.world.problem()
         self._size, self._regression = problem.batch_size, problem.regression
         self._shape = (self._size, *problem.input_shape)
-        low, high = (0.0, 1.0) if problem.images else (-_LARGEST, _LARGEST)
-        self.observation_space = spaces.Box(low, high, self._shape)
+        x, y = self._first_samples()
+        pixels = problem.images and not problem.unscaled and 0 <= x.min() <= x.max() <= 1
+        source = self.world.recipe.options.source
+        box = (
+            BoxWithGaps
+            if isinstance(source, DataOptions) and source.missing == "keep"
+            else spaces.Box
+        )
+        self.observation_space = box(*(0.0, 1.0) if pixels else (-_LARGEST, _LARGEST), self._shape)
+        if target_range and not (problem.regression and target_range[0] < target_range[1]):
+            raise InputError("target_range: expected (low, high), and a world of numeric targets.")
         if problem.regression:
-            self.action_space = spaces.Box(-_LARGEST, _LARGEST, (self._size, 1))
+            # Policies spread their actions over the bounds, which must therefore be of the targets'
+            # size. A power of ten from the first few says nothing of where they will go.
+            size = 10 ** np.ceil(np.log10(2 * float(abs(y).max()) or 1))
+            low, high = target_range or (-min(size, _LARGEST), min(size, _LARGEST))
+            self.action_space = spaces.Box(float(low), float(high), (self._size, 1))
         else:
             self.action_space = spaces.MultiDiscrete([problem.n_classes] * self._size)
         self._episode: Episode | None = None
@@ -93,6 +120,11 @@ class WorldEnv(gymnasium.Env[Array, Array]):
     def score(self, answers: Array, truth: Array) -> Array:
         return -np.square(answers - truth, dtype=float) if self._regression else answers == truth
 
+    def _first_samples(self) -> tuple[Array, Array]:
+        steps = range(min(-(-_GAUGED_SAMPLES // self._size), self.world.steps))
+        x, y, *_ = zip(*map(self.world.stream.batch, steps), strict=True)
+        return np.concatenate(x), np.concatenate(y)[:_GAUGED_SAMPLES]
+
     def _padded(self, rows: Array) -> Array:
         """A copy, with the rows repeated to fill a batch."""
         return rows.copy() if len(rows) == self._size else rows[np.arange(self._size) % len(rows)]
@@ -130,10 +162,12 @@ class OneSample(gymnasium.Wrapper[Array, Any, Array, Array], gymnasium.utils.Rec
         inner, batch = env.unwrapped, env.observation_space
         if not isinstance(inner, WorldEnv) or not isinstance(batch, spaces.Box):
             raise InputError("OneSample wraps a clsim environment, such as clsim/HomeZoo-v0.")
-        self._inner, classes = inner, len(inner.world.class_names)
-        self.observation_space = spaces.Box(batch.low[0], batch.high[0])
+        self._inner, answers = inner, inner.action_space
+        self.observation_space = type(batch)(batch.low[0], batch.high[0])
         self.action_space = (
-            spaces.Discrete(classes) if classes else spaces.Box(-_LARGEST, _LARGEST, ())
+            spaces.Box(answers.low.min(), answers.high.max(), ())
+            if isinstance(answers, spaces.Box)
+            else spaces.Discrete(len(inner.world.class_names))
         )
         self._ended = True
 

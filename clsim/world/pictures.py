@@ -25,12 +25,13 @@ def sheet(x: Array, columns: int = 10) -> Array:
 def _rgb(images: Array) -> Array:
     if images.shape[1] != 3:
         images = images.mean(1, keepdims=True).repeat(3, axis=1)
-    return np.rint(images.clip(0, 1) * _WHITE).astype(np.uint8).transpose(0, 2, 3, 1)
+    low, high = images.min(initial=0), images.max(initial=1)  # wider only for unscaled inputs
+    return np.rint((images - low) / (high - low) * _WHITE).astype(np.uint8).transpose(0, 2, 3, 1)
 
 
 def _bars(rows: Array) -> Array:
     """Up or down from the middle line, each feature against its largest size in the batch."""
-    shown = rows[:, np.arange(_TILE) * rows.shape[1] // _TILE]
+    shown = np.nan_to_num(rows[:, np.arange(_TILE) * rows.shape[1] // _TILE])  # a gap has no bar
     heights = (shown / np.maximum(abs(shown).max(0), 1e-30))[:, None]
     levels = np.linspace(1, -1, _TILE)[:, None]
     filled = (levels * heights > 0) & (abs(levels) <= abs(heights))

@@ -16,7 +16,7 @@ from clsim.recipes.parts import Part
 from clsim.recipes.validation import Options, validate
 from clsim.world.base import Base
 from clsim.world.data import DataOptions
-from clsim.world.layouts import Column, Contexts
+from clsim.world.layouts import ContextOptions, Contexts, SourceGroups
 from clsim.world.schedules import InSequence, Schedule, Steps
 from clsim.world.sources import Source, content
 from clsim.world.stream import Labels
@@ -24,7 +24,7 @@ from clsim.world.stream import Labels
 
 class WorldOptions(Options):
     source: Source
-    contexts: Contexts
+    contexts: Contexts = Field(default_factory=lambda: {"all": ContextOptions()})
     scenario: Scenario = "class"
     batch_size: Annotated[int, Field(ge=1, le=10_000)] = 10
     schedule: Schedule = Field(default_factory=InSequence)
@@ -72,11 +72,24 @@ def load_world(
     options = validate(WorldOptions, recipe.data, recipe.where)
     if options.scenario == "task":
         options = options.model_copy(update={"reveal": "context"})
-    if isinstance(options.contexts, Column):
-        if not isinstance(options.source, DataOptions) or options.source.path is None:
-            raise InputError(f"{recipe.where}: contexts.column: the source must be a CSV file.")
-        if options.source.context not in (None, options.contexts.column):
-            raise InputError(f"{recipe.where}: contexts.column: `source.context` names another.")
-        source = options.source.model_copy(update={"context": options.contexts.column})
-        options = options.model_copy(update={"source": source})
+    if isinstance(options.source, DataOptions):
+        options = options.model_copy(update=_fit_to_data(options, options.source, recipe.where))
+    elif isinstance(options.contexts, SourceGroups):
+        raise InputError(f"{recipe.where}: contexts.column: a generated source has no columns.")
     return WorldRecipe(recipe.name, recipe.description, recipe.where, options)
+
+
+def _fit_to_data(options: WorldOptions, source: DataOptions, where: str) -> dict[str, Any]:
+    """The source and the contexts, each with the defaults that follow from the other."""
+    contexts = options.contexts
+    if isinstance(contexts, SourceGroups):
+        if source.context not in (None, contexts.column):
+            raise InputError(f"{where}: contexts.column: `source.context` names another.")
+        source = source.model_copy(update={"context": contexts.column})
+    elif source.context and "contexts" not in options.model_fields_set:
+        contexts = SourceGroups(column=source.context)
+    # One context has nothing to forget, so only the prequential score counts: on every row.
+    whole = options.schedule.kind == "rows" and isinstance(contexts, dict) and len(contexts) == 1
+    if whole and source.test_fraction is None:
+        source = source.model_copy(update={"test_fraction": 0.0})
+    return {"source": source, "contexts": contexts}

@@ -1,5 +1,6 @@
 """When each context is shown. A schedule is worked out ahead, as a timeline."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -10,8 +11,7 @@ from clsim.agent import Array
 from clsim.errors import InputError, suggest
 from clsim.recipes.validation import Options
 from clsim.world.context_set import ContextSet
-from clsim.world.forms import expecting
-from clsim.world.layouts import Weight
+from clsim.world.field_types import Weight, expecting
 from clsim.world.randomness import Rng
 from clsim.world.timeline import MAX_STEPS, Timeline, check_length
 
@@ -21,6 +21,15 @@ if TYPE_CHECKING:
 ENDLESS_EPOCH = 1000  # samples
 Steps = Annotated[int, Field(ge=1, le=MAX_STEPS)]
 Step = Annotated[int, Field(ge=0, le=MAX_STEPS)]
+Epochs = Annotated[float, Field(gt=0, le=1e6)]
+VisitEpochs = Annotated[
+    Epochs | Annotated[tuple[Epochs, ...], Field(min_length=1)],
+    expecting("a number above 0 and up to 1,000,000, or a list of them"),
+]
+VisitSteps = Annotated[
+    Steps | Annotated[tuple[Steps, ...], Field(min_length=1)],
+    expecting(f"a whole number from 1 to {MAX_STEPS:,}, or a list of them"),
+]
 Name = Annotated[int | str, expecting("a context's name, or its position from 0")]
 Order = Annotated[
     Literal["shuffle"] | Annotated[tuple[Name, ...], Field(min_length=1)],
@@ -34,8 +43,8 @@ Edge = Annotated[
 
 class InSequence(Options):
     kind: Literal["sequence"] = "sequence"
-    epochs: Annotated[float, Field(gt=0, le=1e6)] | None = None  # per visit; 1 by default
-    steps: Steps | None = None  # per visit, in place of epochs
+    epochs: VisitEpochs | None = None  # per visit; a list's last entry serves all later visits
+    steps: VisitSteps | None = None  # per visit, in place of epochs
     order: Order | None = None
     repeats: Annotated[int, Field(ge=1)] = 1
     blend: Step = 0
@@ -50,17 +59,35 @@ class InSequence(Options):
         order = np.arange(len(context_set.names))
         if isinstance(self.order, tuple):
             order = np.array([_number(name, context_set.names, "order") for name in self.order])
-        epoch = np.array(
-            [ENDLESS_EPOCH if c.endless else len(c.pool) for c in context_set.contexts]
-        )
-        samples = np.maximum(np.rint(epoch * (self.epochs or 1)), 1).astype(np.int64)
-        if self.steps:
-            samples[:] = self.steps * batch_size
-        steps = int((-(-samples[order] // batch_size)).sum()) * self.repeats
-        check_length(len(order) * self.repeats, steps, batch_size)
+        visits = len(order) * self.repeats
+        check_length(visits, visits, batch_size)  # before anything so long is made
         rounds = np.tile(order, (self.repeats, 1))
-        visits = (rng.permuted(rounds, axis=1) if self.order == "shuffle" else rounds).ravel()
-        return Timeline.of_visits(visits, samples[visits], batch_size, self.blend, rng)
+        route = (rng.permuted(rounds, axis=1) if self.order == "shuffle" else rounds).ravel()
+        samples = np.maximum(np.rint(self._samples(context_set, route, batch_size)), 1)
+        check_length(visits, int(np.ceil(samples / batch_size).sum()), batch_size)
+        return Timeline.of_visits(route, samples.astype(np.int64), batch_size, self.blend, rng)
+
+    def _samples(self, context_set: ContextSet, route: Array, batch_size: int) -> Array:
+        """How many each visit shows."""
+        if self.steps:
+            return self._per_visit(self.steps, len(route)) * batch_size
+        contexts = context_set.contexts
+        epoch = np.array([ENDLESS_EPOCH if c.endless else len(c.pool) for c in contexts])
+        if self.epochs:
+            return self._per_visit(self.epochs, len(route)) * epoch[route]
+        # One pass over the data. Twins share theirs, or all but the first would show only repeats.
+        sharers = Counter(context.twin for context in contexts)
+        for c in contexts:
+            if not (c.endless or c.options.samples or c.options.shots):
+                epoch[c.number] //= sharers[c.twin]
+        return epoch[route]
+
+    @staticmethod
+    def _per_visit(lengths: float | tuple[float, ...], visits: int) -> Array:
+        listed = np.array(lengths, float, ndmin=1)
+        if len(listed) > visits:
+            raise InputError(f"schedule: {len(listed)} lengths are listed for {visits} visits.")
+        return np.pad(listed, (0, visits - len(listed)), mode="edge")
 
 
 class Walk(Options):

@@ -14,8 +14,10 @@ from clsim.agent import Array
 from clsim.recipes.validation import Options
 from clsim.world.context_set import ContextSet
 from clsim.world.contexts import Context
+from clsim.world.dealing import Dealer
+from clsim.world.field_types import Share
 from clsim.world.randomness import Rng, keyed
-from clsim.world.timeline import MAX_STEPS, Timeline, count_owners
+from clsim.world.timeline import MAX_STEPS, Timeline
 
 KEPT_BLOCKS = 3  # the present, and where delayed labels are
 BLOCK_SAMPLES = 512
@@ -27,7 +29,7 @@ class Batch(NamedTuple):
     x: Array
     y: Array
     contexts: Array  # of each sample
-    fresh: Array  # whether this is the sample's first presentation in its context
+    fresh: Array  # whether these inputs are shown for the first time, in any context
 
 
 class Labels(Options):
@@ -35,7 +37,7 @@ class Labels(Options):
 
     delay: Annotated[int, Field(ge=0, le=MAX_STEPS)] = 0
     noise: Annotated[float, Field(ge=0, le=1e9)] = 0  # a share; in regression, a deviation
-    missing: Annotated[float, Field(ge=0, le=1)] = 0
+    missing: Share = 0
 
 
 class _Block(NamedTuple):
@@ -57,22 +59,10 @@ class Stream:
         self._context_set, self._labels, self._seed = context_set, labels, seed
         self._timeline = mixed or timeline
         self._sampler, self.steps = context_set.sampler, len(self._timeline.contexts)
-        self._lifetimes = count_owners(timeline.owners, len(context_set.contexts))
+        self._dealer = Dealer(context_set, timeline, mixed, seed)
         samples = min(BLOCK_SAMPLES, BLOCK_VALUES // prod(self._sampler.input_shape))
         self._block_steps = max(1, samples // int(np.diff(timeline.starts).max()))
-        self._cursor, self._dealt = 0, np.zeros(len(context_set.contexts), np.int64)
         self._blocks: dict[int, _Block] = {}  # in order of last use
-        self._passes: dict[Context, tuple[int, Array]] = {}  # each context's latest
-        totals = (
-            zip(
-                context_set.contexts,
-                count_owners(mixed.owners, len(context_set.contexts)),
-                strict=True,
-            )
-            if mixed
-            else ()
-        )
-        self._shuffled = {context: self._shuffle(context, total) for context, total in totals}
 
     def batch(self, step: int) -> Batch:
         """The step's samples with their true labels, as read-only views."""
@@ -106,64 +96,30 @@ class Stream:
     def _make_block(self, number: int) -> _Block:
         first = number * self._block_steps
         starts = self._timeline.starts[first : first + self._block_steps + 1]
-        owners = self._timeline.owners[starts[0] : starts[-1]].astype(np.int64)
-        dealt, rng = self._dealt_before(int(starts[0])), keyed(self._seed, "block", number)
+        start, stop = int(starts[0]), int(starts[-1])
+        owners, rng = (
+            self._timeline.owners[start:stop].astype(np.int64),
+            keyed(self._seed, "block", number),
+        )
         members = {
             self._context_set.contexts[c]: np.flatnonzero(owners == c) for c in np.unique(owners)
         }
-
-        ranks, picks, places = np.empty((3, len(owners)), np.int64)
-        fresh = np.ones(len(owners), bool)
+        fresh, (picks, progress) = self._dealer.fresh(start, stop), self._dealer.deal(start, stop)
+        places = np.empty(len(owners), np.int64)
         for context, rows in members.items():
-            turns = dealt[context.number] + np.arange(len(rows))
-            ranks[rows] = self._shuffled[context][turns] if self._shuffled else turns
-            picks[rows], places[rows] = self._deal(context, ranks[rows], rng), context.place
-            fresh[rows] = context.endless | (ranks[rows] < len(context.pool))
+            places[rows] = context.place
+            if context.endless:
+                picks[rows] = context.any_items(len(rows), rng)
 
         x, y = self._fetch(members, picks, places, rng)
         for context, rows in members.items():
             y[rows] = context.label(y[rows])
-            if not context.look.plain:
-                progress = ranks[rows] / max(self._lifetimes[context.number] - 1, 1)
-                x[rows] = context.look(x[rows], progress, rng)
+            if not context.transform.plain:
+                x[rows] = context.transform(x[rows], progress[rows], rng)
         told, delivered = self._corrupt(y, members, keyed(self._seed, "labels", number))
         for part in (x, y, owners, fresh, told, delivered):
             part.flags.writeable = False
         return _Block((starts - starts[0]).tolist(), Batch(x, y, owners, fresh), told, delivered)
-
-    def _dealt_before(self, sample: int) -> Array:
-        """How many samples each context has shown, counted on from the last time of asking."""
-        low, high = sorted((self._cursor, sample))
-        between = count_owners(self._timeline.owners[low:high], len(self._dealt))
-        self._dealt = self._dealt + (between if sample > self._cursor else -between)
-        self._cursor = sample
-        return self._dealt
-
-    def _deal(self, context: Context, ranks: Array, rng: Rng) -> Array:
-        """The items that a context shows at these points of its life (rows, if it keeps them)."""
-        if context.endless:
-            return context.any_items(len(ranks), rng)
-        passes, picks = np.divmod(ranks, len(context.pool))
-        if not self._timeline.in_order:
-            for number in np.unique(passes).tolist():
-                picks[passes == number] = self._pass(context, number)[picks[passes == number]]
-        return context.pool[picks] if context.kept is None else picks
-
-    def _pass(self, context: Context, number: int) -> Array:
-        """The order of one pass over a context's samples."""
-        if context not in self._passes or self._passes[context][0] != number:
-            size = len(context.pool)
-            order = keyed(self._seed, "pass", context.number, number).permutation(size)
-            self._passes[context] = number, order.astype(np.min_scalar_type(size))
-        return self._passes[context][1]
-
-    def _shuffle(self, context: Context, total: int) -> Array:
-        """For a mixed stream: the points of a context's life out of order, drift and all."""
-        rng = keyed(self._seed, "mixed", context.number)
-        if context.endless:
-            return rng.permutation(total)
-        passes = np.arange(total) // len(context.pool)  # these stay in order, as epochs do
-        return np.argsort(passes + rng.random(total))
 
     def _fetch(
         self, members: dict[Context, Array], picks: Array, places: Array, rng: Rng

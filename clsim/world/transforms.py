@@ -9,7 +9,7 @@ from pydantic import Field
 from clsim.agent import Array
 from clsim.errors import InputError
 from clsim.recipes.validation import Options
-from clsim.world.forms import expecting
+from clsim.world.field_types import Share, expecting
 from clsim.world.randomness import Rng, keyed
 
 Amount = Annotated[float, Field(ge=-1e9, le=1e9)]
@@ -24,7 +24,7 @@ class Amounts(Options):
     blur: Size | None = None  # the Gaussian's deviation in pixels
     colour: Amount | None = None  # degrees round the colour wheel
     dim: Size | None = None  # the brightness that is left
-    occlude: Annotated[float, Field(ge=0, le=1)] | None = None  # share of the picture's area
+    occlude: Share | None = None  # share of the picture's area
     scale: PerFeature | None = None
     shift: PerFeature | None = None
     noise: Size | None = None  # deviation of added Gaussian noise
@@ -34,11 +34,19 @@ class Transform(Amounts):
     permute: Annotated[int, Field(ge=0)] = 0  # which of the seed's permutations; 0 is none
 
 
-class Look:
+class InputTransform:
     """A transform, its drift and the seed's permutation, checked against the inputs' shape."""
 
-    def __init__(self, start: Transform, end: Amounts, shape: tuple[int, ...], seed: int) -> None:
+    def __init__(
+        self,
+        start: Transform,
+        end: Amounts,
+        shape: tuple[int, ...],
+        seed: int,
+        unscaled: bool = False,
+    ) -> None:
         self._images = len(shape) == 3
+        self._clips = self._images and not unscaled
         self._ranges: dict[str, tuple[Array, Array]] = {}
         for name in _STEPS:
             first, last = getattr(start, name), getattr(end, name)
@@ -56,7 +64,7 @@ class Look:
         ranges = [
             (name, *(tuple(end.tolist()) for end in ends)) for name, ends in self._ranges.items()
         ]
-        self.signature = (start.permute, *ranges)  # equal for looks that do the same
+        self.signature = (start.permute, *ranges)  # equal for transforms that do the same
 
     def __call__(self, x: Array, progress: Array, rng: Rng) -> Array:
         """`progress` is each sample's way along the drift, from 0 to 1."""
@@ -65,7 +73,7 @@ class Look:
             if (first != last).any():
                 amount = first + (last - first) * progress[:, None].astype("f")
             x = _STEPS[name](x, amount[:, :, None, None] if self._images else amount, rng)
-        if self._ranges and self._images:
+        if self._ranges and self._clips:
             x = x.clip(0, 1)
         if self._pixels is not None:
             x = x.reshape(-1, len(self._pixels)).take(self._pixels, axis=1).reshape(x.shape)

@@ -10,7 +10,8 @@ from clsim.agent import Array, Problem
 from clsim.errors import InputError
 from clsim.world.base import BaseSet
 from clsim.world.context_set import ContextSet
-from clsim.world.layouts import Layout, ShortForm
+from clsim.world.data import DataOptions
+from clsim.world.layouts import Layout, lay_out
 from clsim.world.randomness import keyed
 from clsim.world.recipe import WorldRecipe
 from clsim.world.sampler import open_sampler
@@ -42,7 +43,6 @@ class World:
         self.scenario, self.reveal = options.scenario, options.reveal
         self.label_delay, self.batch_size = options.labels.delay, options.batch_size
         self.row_order = options.schedule.kind == "rows"
-        self._split: Literal["test", "validation"] = "validation" if validation else "test"
         try:
             layout = self._lay_out()
             self._context_set = ContextSet(layout, self.scenario, seed)
@@ -97,7 +97,11 @@ class World:
     @property
     def reading(self) -> str | None:
         """The line that says what was read from the user's data, if anything was."""
-        return getattr(self._sampler, "reading", None)
+        source, line = self._options.source, self._sampler.reading
+        marked = isinstance(source, DataOptions) and source.context and source.test_fraction is None
+        if line and marked and self.row_order:
+            return f"{line} To stream every row, add `test_fraction: 0` to `source`."
+        return line
 
     @property
     def conflicting(self) -> bool:
@@ -107,8 +111,7 @@ class World:
     @cached_property
     def held_out_sizes(self) -> Array:
         """Each context's weight in a pooled score: its held-out samples (a generator's classes)."""
-        items, contexts = self._sampler.items, self._context_set.contexts
-        return np.array([len(items(c.classes, c.group, self._split)[0]) for c in contexts])
+        return np.array([len(c.items(self._split)[0]) for c in self._context_set.contexts])
 
     @cached_property
     def graph(self) -> "nx.Graph":
@@ -181,12 +184,17 @@ class World:
         """The pre-training set, with labels of its own from 0."""
         return self._base.samples() if self._base else None
 
+    @property
+    def _split(self) -> Literal["test", "validation"]:
+        return "validation" if self.validation else "test"
+
     def _lay_out(self) -> Layout:
-        sampler = open_sampler(self._options.source, self.seed, self.validation)
-        contexts = self._options.contexts
-        if isinstance(contexts, ShortForm):
-            return contexts.expand(sampler, self.seed)
-        return Layout(sampler, contexts)
+        source = self._options.source
+        if self.validation and self.row_order:
+            # A log that is streamed whole is tuned on its leading rows, with none taken out.
+            self.validation = open_sampler(source, self.seed, False).has_held_out
+        sampler = open_sampler(source, self.seed, self.validation)
+        return lay_out(self._options.contexts, sampler, self.seed)
 
     def _base_set(self, layout: Layout) -> BaseSet | None:
         if (base := self._options.base) is None:
@@ -204,6 +212,11 @@ class World:
         labels = self._options.labels
         if self._context_set.class_names and labels.noise > 1:
             raise InputError(f"labels.noise: expected a share from 0 to 1, not {labels.noise:g}.")
+        if (only := self._only_class()) is not None:
+            raise InputError(
+                f"every sample has the label {only!r}, so there is nothing to learn. Check the "
+                "source's label, and the contexts' `classes` and `scenario`."
+            )
         if labels.delay >= steps:
             raise InputError(f"labels.delay: no label would arrive in the stream's {steps} steps.")
         for name, size in zip(self._context_set.names, self.held_out_sizes, strict=True):
@@ -212,6 +225,13 @@ class World:
                     f"contexts.{name}: it has no {self._split} samples. Give it more data, or "
                     "merge it with another context."
                 )
+
+    def _only_class(self) -> str | None:
+        if not (names := self._context_set.class_names):
+            return None
+        first = self._context_set.contexts[0].present[0]
+        varied = any((context.present != first).any() for context in self._context_set.contexts)
+        return None if varied else names[first]
 
     def _check_step(self, step: int) -> None:
         if not 0 <= step < self.steps:

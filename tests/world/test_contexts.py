@@ -99,7 +99,7 @@ def test_cues_and_capped_held_out_sets_are_balanced():
 
 
 def test_validation_data_exists_only_where_it_was_withheld():
-    assert len(emitted(world(validation=True)).y) == 126 - 6 * 3
+    assert len(emitted(world(validation=True)).y) == 126 - 6 * 2
     with pytest.raises(ValueError, match="validation=True"):
         world().held_out(0, "validation")
 
@@ -164,10 +164,10 @@ def test_a_context_gets_the_backdrop_of_its_name_or_of_its_place():
     def picture(contexts):
         return world(source="creatures", contexts=contexts).held_out(0, limit=1)[0].tobytes()
 
-    at_the_zoo = picture({"zoo": ["cat"]})
-    assert at_the_zoo == picture({"a": {"classes": ["cat"], "place": "zoo"}})
-    assert at_the_zoo == picture({"split": 2, "classes": ["cat", "dog"], "place": "zoo"})
-    assert at_the_zoo != picture({"a": ["cat"]})
+    at_the_zoo = picture({"zoo": ["cat", "dog"]})
+    assert at_the_zoo == picture({"a": {"classes": ["cat", "dog"], "place": "zoo"}})
+    assert at_the_zoo == picture({"split": 1, "classes": ["cat", "dog"], "place": "zoo"})
+    assert at_the_zoo != picture({"a": ["cat", "dog"]})
 
 
 def test_each_sine_context_is_its_own_curve():

@@ -77,6 +77,66 @@ def test_regression_is_rewarded_with_negative_squared_error():
         env.step(np.zeros(3))
 
 
+def test_max_steps_truncates_and_shows_the_next_inputs():
+    env = WorldEnv(RECIPE | {"max_steps": 2})
+    env.reset(seed=1)
+    assert env.step(np.zeros(10))[2:4] == (False, False)
+    x, _, terminated, truncated, _ = env.step(np.zeros(10))
+    assert (terminated, truncated) == (False, True)
+    assert np.array_equal(x[:2], world(1).emit(2).x[:2])
+    whole = WorldEnv(RECIPE | {"max_steps": 15})
+    whole.reset()
+    assert [whole.step(np.zeros(10))[2:4] for _ in range(15)][-1] == (True, False)
+
+
+def prices(later):
+    y = np.r_[np.linspace(2e5, 3e5, 50), np.full(150, later)]
+    source = {"data": {"x": np.arange(200.0)[:, None], "y": y}, "target": "number"}
+    return {"source": source, "schedule": "rows"}
+
+
+def test_regressions_actions_have_the_size_of_the_first_targets_and_foretell_no_others():
+    for later in (1, 5e8):
+        env = WorldEnv(prices(later))
+        assert env.action_space == gymnasium.spaces.Box(-1e6, 1e6, (10, 1))
+    env.reset()
+    assert [env.step(env.truth)[1] for _ in range(20)] == [0] * 20  # beyond the bounds too
+    assert OneSample(WorldEnv("sine-waves")).action_space == gymnasium.spaces.Box(-10, 10, ())
+    assert WorldEnv(prices(1), target_range=(0, 5)).action_space.high.max() == 5
+    with pytest.raises(InputError, match="target_range"):
+        WorldEnv(RECIPE, target_range=(0, 5))
+
+
+def test_gaps_lie_in_the_observation_space_and_can_be_drawn(tmp_path):
+    rows = [f"{row / 7},{'' if row % 3 == 1 else row / 2},{'ab'[row % 2]}" for row in range(40)]
+    (tmp_path / "log.csv").write_text("\n".join(["p,q,label", *rows]))
+    recipe = {"source": {"path": str(tmp_path / "log.csv"), "missing": "keep"}, "schedule": "rows"}
+    env = OneSample(WorldEnv(recipe, render_mode="rgb_array"))
+    env.reset()
+    x = env.step(0)[0]
+    assert np.isnan(x[1]) and x in env.observation_space
+    assert np.full(2, np.inf, "f") not in env.observation_space
+    assert env.render().min() == 0  # some bars are drawn
+    assert show_world(env.unwrapped.world, tmp_path / "log.png").exists()
+
+
+class Volumes:
+    class_names, input_shape, unscaled = ("low", "high"), (2, 3, 3), True
+
+    def __init__(self, seed):
+        pass
+
+    def draw(self, classes, places, rng):
+        return rng.normal(50 * classes[:, None, None, None] - 20, 1, (len(classes), 2, 3, 3))
+
+
+def test_inputs_of_three_dimensions_need_not_be_pixels():
+    env = WorldEnv({"source": Volumes, "contexts": {"a": {"transform": {"noise": 0.1}}}})
+    x, _ = env.reset(seed=0)
+    assert x in env.observation_space and x.min() < -15 and x.max() > 25
+    assert WorldEnv("split-digits").observation_space.high.max() == 1
+
+
 def test_a_revealed_context_belongs_to_the_observation_and_a_late_label_keeps_its_own():
     env = WorldEnv(RECIPE | {"scenario": "task", "schedule": {"steps": 2}, "labels": {"delay": 1}})
     env.reset(seed=0)
@@ -135,7 +195,9 @@ def test_the_env_never_imports_torch():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("recipe", [{}, {"source": "creatures", "contexts": {"$a_$": ["cat"]}}])
+@pytest.mark.parametrize(
+    "recipe", [{}, {"source": "creatures", "contexts": {"$a_$": ["cat", "dog"]}}]
+)
 def test_show_saves_a_picture_and_a_gif(recipe, tmp_path):
     life = world(max_steps=12, **recipe)
     with Image.open(show_world(life, tmp_path / "new" / "world.png")) as picture:

@@ -93,7 +93,12 @@ def test_no_held_out_sample_is_ever_emitted_or_used_as_a_cue(recipe, seed, mixed
 def test_fresh_marks_first_presentations_and_labels_agree_with_the_held_out_ones(recipe, seed):
     life = world(seed, **recipe)
     x, y, owners, fresh = emitted(life)
-    firsts = np.unique(owners * 1000 + x[:, ROW], return_index=True)[1]
+    written = life.recipe.options.contexts
+    looks = [0] * len(life.context_names)
+    if isinstance(written, dict):
+        ends = [(c.transform.scale, c.drift.scale or c.transform.scale) for c in written.values()]
+        looks = [ends.index(own) for own in ends]
+    firsts = np.unique(np.array(looks)[owners] * 1000 + x[:, ROW], return_index=True)[1]
     assert np.flatnonzero(fresh).tolist() == sorted(firsts)
     for context in np.unique(owners):
         test_x, test_y = life.held_out(context)
@@ -111,7 +116,8 @@ def test_a_cut_world_is_a_prefix_and_a_mixed_one_a_shuffle(recipe, seed, limit):
     mixed = world(seed, mixed=True, max_steps=limit, **recipe)
 
     def samples(batch):
-        return sorted(zip(map(tuple, batch.x), *batch[1:], strict=True))
+        # Twins take turns at one pool, so which of them shows a sample depends on the order.
+        return sorted(map(tuple, batch.x)), sorted(batch.contexts), batch.fresh.sum()
 
     assert len(mixed.visits) == 1
     assert samples(emitted(mixed)) == samples(emitted(cut))

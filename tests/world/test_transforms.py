@@ -3,13 +3,13 @@ import pytest
 from scipy import ndimage
 from world.tagged import IS_TEST, emitted, world
 
-from clsim.world.transforms import Amounts, Look, Transform
+from clsim.world.transforms import Amounts, InputTransform, Transform
 
 PICTURES = np.random.default_rng(0).random((4, 3, 10, 10), "f")
 
 
 def shown(x=PICTURES, drift=None, seed=0, **transform):
-    look = Look(Transform(**transform), Amounts(**drift or {}), x.shape[1:], seed)
+    look = InputTransform(Transform(**transform), Amounts(**drift or {}), x.shape[1:], seed)
     result = look(x.copy(), np.linspace(0, 1, len(x)), np.random.default_rng(0))
     assert result.dtype == np.float32 and result.shape == x.shape
     return result

@@ -16,6 +16,7 @@ from clsim.world.data.folder import list_images, read_folder
 from clsim.world.data.named import digits, named_file
 from clsim.world.data.options import DataOptions
 from clsim.world.data.storage import Arrays, digest, read_npz, remembered
+from clsim.world.data.streams import STREAMS
 
 MANY_FILES, MANY_BYTES = 1000, 2**23
 _KEPT_IN_MEMORY = 4
@@ -58,7 +59,9 @@ def _locate(options: DataOptions) -> tuple[str, Callable[[], Dataset]]:
     if options.name == "digits":
         options.allow_only("target", "test_fraction", kind="digits")
         return _key(options, None), lambda: from_arrays(digits(), options)
-    if options.name:
+    if options.name in STREAMS:
+        options = _with_known_context(options, STREAMS[options.name].context)
+    elif options.name:
         options.allow_only("target", kind=options.name)
     path = named_file(options.name) if options.name else Path(options.path or "")
     if not path.exists():
@@ -82,6 +85,14 @@ def _locate(options: DataOptions) -> tuple[str, Callable[[], Dataset]]:
         return key, lambda: from_arrays(read_npz(path), options)
     options.allow_only(*set(DataOptions.model_fields) - {"size"}, kind="a table")
     return key, lambda: _parse_once(files, key, options, lambda: _read_table(path, options))
+
+
+def _with_known_context(options: DataOptions, column: str | None) -> DataOptions:
+    """A stream's context column is never a feature, whichever column the world goes by."""
+    if column is None or column in (options.context, options.label):
+        return options
+    change = {"ignore": (*options.ignore, column)} if options.context else {"context": column}
+    return options.model_copy(update=change)
 
 
 def _read_table(path: Path, options: DataOptions) -> Dataset:

@@ -1,4 +1,4 @@
-"""Data sets known by name. Each is one `<name>.npz` in the data folder, downloaded once."""
+"""Data sets known by name. Each is one file in the data folder, downloaded once."""
 
 import socket
 import sys
@@ -13,6 +13,7 @@ import numpy as np
 from clsim.errors import InputError
 from clsim.system.files import data_folder
 from clsim.world.data.storage import Arrays, remembered, write_npz
+from clsim.world.data.streams import STREAMS, make_stream
 
 _TIMEOUT = 10  # seconds without an answer
 _OMNIGLOT_TRAIN = 15  # of each character's 20 drawings
@@ -36,34 +37,51 @@ def digits() -> Arrays:
 
 
 def named_file(name: str) -> Path:
-    path = data_folder() / f"{name}.npz"
-    if not path.exists():
-        try:
-            _download(name, path)
-        except Exception as error:  # torchvision passes on urllib's, tarfile's and its own
-            cause = " ".join(str(error).split())
-            raise InputError(
-                f"there is no file {path}, and downloading it failed ({cause}). Run clsim once on "
-                f"a machine with internet, and copy {path.name} from its data folder to "
-                f"{path.parent}; or set CLSIM_DATA to a folder that has it. `creatures` and "
-                "`digits` need no download."
-            ) from None
+    path = data_folder() / f"{name}.{'csv' if name in STREAMS else 'npz'}"
+    if path.exists():
+        return path
+    shipped = STREAMS[name].files if name in STREAMS else ()
+    if not all((path.parent / file).exists() for file in shipped):
+        raise InputError(f"there is no file {path}. {_mend(name, path)}")
+    try:
+        _make(name, path, announce=not shipped)
+    except Exception as error:  # the libraries pass on urllib's, tarfile's and their own
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"there is no file {path}, and {'making' if shipped else 'downloading'} it failed "
+            f"({cause}). {_mend(name, path)}"
+        ) from None
     return path
 
 
-def _download(name: str, path: Path) -> None:
+def _mend(name: str, path: Path) -> str:
+    stream = STREAMS.get(name)
+    if stream and stream.files:
+        return f"Get {' and '.join(stream.files)} from {stream.origin}, into {path.parent}."
+    return (
+        f"It comes from {stream.origin if stream else 'torchvision'}. Run clsim once on a machine "
+        f"with internet, and copy {path.name} from its data folder to {path.parent}; or set "
+        "CLSIM_DATA to a folder that has it. `creatures` and `digits` need no download."
+    )
+
+
+def _make(name: str, path: Path, announce: bool) -> None:
     from filelock import FileLock
 
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if path.exists():  # another process was first
             return
-        print(f"Downloading {name} to {path}", file=sys.stderr)
+        if announce:
+            print(f"Downloading {name} to {path}", file=sys.stderr)
         timeout = socket.getdefaulttimeout()
-        socket.setdefaulttimeout(_TIMEOUT)  # torchvision has no option for it
+        socket.setdefaulttimeout(_TIMEOUT)  # the libraries have no option for it
         try:
             with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-                write_npz(path, _DOWNLOADS[name](Path(scratch)))
+                if name in STREAMS:
+                    make_stream(name, path.parent, Path(scratch)).replace(path)
+                else:
+                    write_npz(path, _DOWNLOADS[name](Path(scratch)))
         finally:
             socket.setdefaulttimeout(timeout)
 
@@ -106,4 +124,4 @@ _DOWNLOADS: dict[str, Callable[[Path], Arrays]] = {
     "cifar100": partial(_train_and_test, "CIFAR100", None),
     "omniglot": _omniglot,
 }
-NAMED = ("digits", *_DOWNLOADS)
+NAMED = ("digits", *_DOWNLOADS, *STREAMS)

@@ -16,7 +16,7 @@ from clsim.learning.arithmetic import own_arithmetic, start_threads
 from clsim.learning.augmentation import AugmentationPart
 from clsim.learning.budget import fit_to_budget
 from clsim.learning.criteria import CriterionName, criterion_for
-from clsim.learning.detectors import DetectorPart
+from clsim.learning.detectors import DetectorPart, detector_for
 from clsim.learning.graphs import is_repeatable
 from clsim.learning.learner import Learner
 from clsim.learning.method import Method, MethodPart
@@ -60,10 +60,10 @@ class NeuralAgent:
             raise InputError("`--device cuda` needs a GPU that PyTorch can see, and there is none.")
         start_threads()
         augmentations = [augmentation(problem) for augmentation in augment]
-        self.detector = context(problem)
         with seeded(problem.seed):
             body = network(problem)
             net = body if isinstance(body, Network) else Network(problem, body)
+            self.detector = detector_for(context, problem, net.isolates or heads == "context")
             routed = _is_routed(heads, net, self.detector)
             loss = criterion_for(problem, criterion)
             model = Model(problem, net, loss, routed, bfloat16, augmentations)
@@ -148,7 +148,7 @@ class NeuralAgent:
     def _handle(self, events: Iterable[Event]) -> None:
         for event in events:
             if isinstance(event, Boundary):
-                self.learner.consolidate()
+                self.learner.consolidate(event.tick)
             else:
                 self.learner.learn(Samples(*event))
 

@@ -62,7 +62,7 @@ class Learner:
         retrains = type(model.network).leave is not Network.leave
         keeps_window = retrains or any(method.uses_window for method in methods)
         self.window = Reservoir(model.problem, window if keeps_window else 0, model.rng())
-        self.steps = 0
+        self.steps = self._consolidated_at = 0
         self._repeatable = all(map(is_repeatable, (optimizer, *methods)))
         self._draw, self._loss, self._pull, self._track, self._observe = (
             self._having(hook) for hook in ("draw", "loss", "pull", "track", "observe")
@@ -109,12 +109,16 @@ class Learner:
             outcome = self._step(new)
         self._show(new, outcome)
 
-    def consolidate(self) -> None:
-        if not self.optimizer.steps_in_visit:
+    def consolidate(self, tick: bool = False) -> None:
+        """A visit is over. If only a clock's `tick` says so, the rate's schedule goes on."""
+        if self.steps == self._consolidated_at:
             return
+        self._consolidated_at = self.steps
         window = self.window.everything()
         self.model.network.leave(lambda passes: self._retrain(window, passes))
         self._end_visit(window)
+        if not tick:
+            self.optimizer.boundary()
 
     def diagnostics(self) -> dict[str, float]:
         """The methods' curves. Where several use one name, each leads it with its position."""
@@ -133,7 +137,6 @@ class Learner:
                 self.model.layout += 1
             self._adopt_modules()
         self.window.clear()
-        self.optimizer.boundary()
 
     def _adopt_modules(self) -> None:
         """Train what the methods have brought or thawed, and no longer what they have frozen."""

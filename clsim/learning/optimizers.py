@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.optim.adam import adam
 
+from clsim.agent import Problem
 from clsim.errors import InputError
 from clsim.learning.weights import Weights
 
@@ -62,18 +63,25 @@ class Optimizer:
 
 
 class SGD(Optimizer):
-    """Stochastic gradient descent."""
+    """Stochastic gradient descent. Unless given, `lr` follows the root of the batch size.
+
+    It is 0.1 at batch 10, and at most 0.2, or 0.1 under the squared error, whose gradient has no
+    bound.
+    """
 
     repeatable = True
 
     def __init__(
         self,
         weights: Weights,
-        lr: PositiveFloat = 0.03,
+        lr: PositiveFloat | None = None,
         momentum: Decay = 0.0,
         weight_decay: NonNegativeFloat = 0.0,
         milestones: tuple[PositiveInt, ...] = (),
     ):
+        if lr is None:
+            problem = _problem_of(weights)
+            lr = 0.1 * math.sqrt(min(problem.batch_size, 10 if problem.regression else 40) / 10)
         super().__init__(weights, lr, milestones)
         self.momentum, self.weight_decay = momentum, weight_decay
         self.velocity = weights.zeros() if momentum else None
@@ -152,8 +160,7 @@ class BGD(Optimizer):
         draws: Annotated[int, Field(ge=2, le=1000, multiple_of=2)] = 4,
     ):
         super().__init__(weights, lr)
-        problem = getattr(weights.module, "problem", None)
-        self.initial = deviation or (0.01 if problem and problem.regression else 0.06)
+        self.initial = deviation or (0.01 if _problem_of(weights).regression else 0.06)
         self.draws = draws
         self.narrowing = weights.zeros()  # log(σ / initial σ), so that new weights start unsure
         self.generator = torch.Generator(weights.values.device).manual_seed(
@@ -181,3 +188,8 @@ class BGD(Optimizer):
         torch.addcmul(mu, sigma.square(), a, value=-self.lr, out=theta)
         half = b.mul_(sigma).div_(2)
         self.narrowing += (half.square().add_(1).sqrt_() - half).clamp_(min=1e-6).log_()
+
+
+def _problem_of(weights: Weights) -> Problem:
+    """The one that these weights are for, or an ordinary one if they are a bare module's."""
+    return getattr(weights.module, "problem", Problem((1,), 2))

@@ -46,6 +46,20 @@ def test_the_rate_schedule_restarts_in_each_context():
     assert rates == pytest.approx([0.1, 0.01, 0.001, 0.1])
 
 
+def test_a_clocks_tick_does_not_restart_the_schedule():
+    optimizer = {"lr": 0.1, "milestones": [6]}
+    agent = build({"optimizer": optimizer, "context": {"kind": "periodic", "every": 2}})
+    visit(agent, 0, 10)
+    assert agent.learner.optimizer.lr == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize(
+    ("batch", "classes", "lr"), [(1, 4, 0.1 / 10**0.5), (10, 4, 0.1), (128, 4, 0.2), (128, 0, 0.1)]
+)
+def test_the_default_rate_follows_the_batch(batch, classes, lr):
+    assert build({}, classes=classes, batch_size=batch).learner.optimizer.lr == pytest.approx(lr)
+
+
 def test_the_fast_product_agrees_with_the_plain_one_to_second_order():
     inputs = [torch.randn(shape, requires_grad=True) for shape in ((200, 300), (100, 300), (100,))]
     results = []
@@ -113,7 +127,7 @@ def test_a_loss_that_is_not_finite_fails_and_names_the_update():
     ("recipe", "problem", "message"),
     [
         ({"context": "told"}, {"reveal": "nothing"}, "reveals nothing"),
-        ({"heads": "context"}, {"reveal": "nothing"}, "needs to know the context"),
+        ({"heads": "context", "context": "periodic"}, {}, "needs to know the context"),
         ({"network": "packnet", "heads": "shared"}, {}, "a head for each context"),
         ({"methods": ["gem", "agem"]}, {}, "GEM and AGEM both define `project`"),
         ({"methods": ["icarl"]}, {}, "criterion: bce"),

@@ -53,7 +53,7 @@ class FewShotAgent(NeuralAgent):
         problem: Problem,
         network: BodyPart = Part("conv4"),
         meta: MetaTraining = MetaTraining(),  # noqa: B008 (frozen)
-        optimizer: OptimizerPart = Part("sgd"),
+        optimizer: OptimizerPart = Part("sgd", {"lr": 0.03}),
         steps: NonNegativeInt = 100,
         strength: NonNegativeFloat = 1.0,
         steepness: NonNegativeFloat = 1.0,

@@ -47,7 +47,7 @@ class TaskLearner(Learner):
         self._route(new.tags)
         self.window.add(new)
 
-    def consolidate(self) -> None:
+    def consolidate(self, tick: bool = False) -> None:
         task = self.window.everything()
         if not task.size:
             return
@@ -61,6 +61,8 @@ class TaskLearner(Learner):
         if self._observe:
             self._show(task, self._outcome_on(task))
         self._end_visit(task)
+        self.optimizer.boundary()
+        self.model.tasks += 1
 
     def _outcome_on(self, task: Samples) -> Outcome:
         """The whole task is the one batch that methods observe, so that each is stored once."""

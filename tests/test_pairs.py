@@ -13,9 +13,7 @@ import pytest
 import clsim
 from clsim.assembly import read_agent
 from clsim.recipes.catalogue import catalogue
-from clsim.recipes.loading import load
-from clsim.world.data import NAMED
-from clsim.world.data.storage import data_folder
+from clsim.world.data import NAMED, STREAMS, data_folder
 
 STEPS = 3
 TINY_PROBES = {"samples": 10, "cue": 2, "remembering": [], "dreams": 1, "flops": False}
@@ -24,9 +22,10 @@ BRIEF_TRAINING = {"agent.meta.episodes": 1, "agent.steps": 1, "agent.output.step
 
 def download(world):
     """The file that the world needs in the data folder, if any."""
-    source = load(world, "world").data["source"]
-    needs_one = isinstance(source, str) and source in NAMED and source != "digits"
-    return data_folder() / f"{source}.npz" if needs_one else None
+    name = getattr(clsim.load_world(world).options.source, "name", None)
+    if name not in NAMED or name == "digits":
+        return None
+    return data_folder() / f"{name}.{'csv' if name in STREAMS else 'npz'}"
 
 
 def pairs():
@@ -50,7 +49,7 @@ def test_a_pair_runs_or_is_refused_when_built(world, agent, tmp_path, monkeypatc
     except clsim.InputError as refusal:
         pytest.skip(str(refusal))  # `pytest -rs` lists the reasons
     run = clsim.run(world, agent, settings=settings, evaluation=TINY_PROBES)
-    assert math.isfinite(run.summary[run.scoring.final])
+    assert math.isfinite(run.summary[run.scoring.rank])
 
 
 def test_bgd_learns_a_regression_with_its_defaults():

@@ -22,7 +22,6 @@ from clsim.world.timeline import MAX_STEPS, Timeline
 KEPT_BLOCKS = 3  # the present, and where delayed labels are
 BLOCK_SAMPLES = 512
 BLOCK_VALUES = 2**20  # fewer samples to a block when they are large
-_NO_ROWS = slice(0)
 
 
 class Batch(NamedTuple):
@@ -75,10 +74,9 @@ class Stream:
 
         Its `y` holds only the labels that arrive, as the feed gives them.
         """
-        delay = self._labels.delay
-        block, rows = (
-            self._locate(step - delay) if step >= delay else (self._locate(0)[0], _NO_ROWS)
-        )
+        block, rows = self._locate(max(step - self._labels.delay, 0))
+        if step < self._labels.delay:
+            rows = slice(0)
         x, _, contexts, fresh = block.truth
         y, delivered = block.told[rows], block.delivered[rows]
         if self._labels.missing:
@@ -97,10 +95,8 @@ class Stream:
         first = number * self._block_steps
         starts = self._timeline.starts[first : first + self._block_steps + 1]
         start, stop = int(starts[0]), int(starts[-1])
-        owners, rng = (
-            self._timeline.owners[start:stop].astype(np.int64),
-            keyed(self._seed, "block", number),
-        )
+        owners = self._timeline.owners[start:stop].astype(np.int64)
+        rng = keyed(self._seed, "block", number)
         members = {
             self._context_set.contexts[c]: np.flatnonzero(owners == c) for c in np.unique(owners)
         }

@@ -12,6 +12,7 @@ from world.tagged import CLASS, IS_TEST, ROW, TAGGED, emitted, world
 from clsim import InputError
 from clsim.recipes.catalogue import catalogue
 from clsim.world import OneSample, WorldEnv, load_world
+from clsim.world.data import STREAMS
 from clsim.world.registration import env_id
 from clsim.world.show import save_gif, show_world
 
@@ -35,6 +36,9 @@ def stand_ins(tmp_path_factory):
         y = np.arange(6 * len(classes)) % len(classes)
         x = np.random.default_rng(0).integers(256, size=(len(y), 8, 8), dtype=np.uint8)
         np.savez(folder / name, x_train=x, y_train=y, x_test=x, y_test=y, class_names=classes)
+    rows = "".join(f"{i / 3},{('male', 'female')[i // 10 % 2]},{i % 2}\n" for i in range(40))
+    for name in STREAMS:
+        (folder / f"{name}.csv").write_text("a,voice,label\n" + rows)
     return folder
 
 

@@ -5,6 +5,7 @@ import pytest
 from world.tagged import CLASS, ROW, emitted, world
 
 from clsim.world import World, load_world
+from clsim.world.data import STREAMS
 
 
 def hundred(each=10):
@@ -101,3 +102,13 @@ def test_rows_are_held_out_on_request_or_where_there_are_contexts_to_forget(log)
     whole = World(load_world(marked.recipe, {"source.test_fraction": 0}))
     assert whole.context_names == ("day", "night") and len(emitted(whole).y) == 60
     assert World(load_world({"source": log})).has_held_out
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_a_real_stream_shows_every_row_and_one_a_step(name):
+    life = World(load_world(name))  # on the 40 rows that stand in for it
+    assert life.steps == 40 and life.row_order and not life.has_held_out
+    if name == "arabic-digits":
+        assert [visit.start for visit in life.visits] == [0, 10, 20, 30]
+        assert life.problem().input_shape == (1,) and life.reveal == "nothing"
+    assert life.unmarked == (name != "arabic-digits")

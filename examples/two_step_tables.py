@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import clsim
-from clsim.evaluation import RunResult
+from clsim import RunResult
 from clsim.results.folder import Results
 
 SHORTENED = "-30"  # ends the names of world and agent where joint training stops after 30 tasks

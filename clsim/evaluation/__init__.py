@@ -2,6 +2,5 @@
 
 from clsim.evaluation.options import Evaluation
 from clsim.evaluation.run import evaluate
-from clsim.results.record import COLUMNS, RunResult, Scoring, scoring, summary_row
 
-__all__ = ["COLUMNS", "Evaluation", "RunResult", "Scoring", "evaluate", "scoring", "summary_row"]
+__all__ = ["Evaluation", "evaluate"]

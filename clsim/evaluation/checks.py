@@ -3,7 +3,6 @@
 import math
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -28,14 +27,18 @@ MEMORY_BATCHES = (40, 400)  # the second, for buffers that the first leaves unfi
 
 class Finding(NamedTuple):
     name: str
-    passed: bool
+    passed: bool | None  # None: it could not be tried
     explanation: str
+
+
+class _Skipped(Exception):
+    """Says why a check could not be tried."""
 
 
 def check_agent(agent: AgentRecipe | AgentSpec) -> list[Finding]:
     """Try an agent on the first tiny world that it accepts.
 
-    A check that would mean nothing after an earlier failure is left out.
+    One that does not build, or fails on the stream, gets no further check.
     """
     recipe = agent if isinstance(agent, AgentRecipe) else load_agent(agent)
     refusals = []
@@ -56,6 +59,8 @@ def check_agent(agent: AgentRecipe | AgentSpec) -> list[Finding]:
 def _finding(name: str, check: Callable[[], str]) -> Finding:
     try:
         return Finding(name, True, check())
+    except _Skipped as why:
+        return Finding(name, None, str(why))
     except (AgentError, InputError) as error:
         return Finding(name, False, str(error))
 
@@ -86,10 +91,13 @@ class _Trial:
         yield _finding("memory is bounded", self.memory_is_bounded)
         yield _finding("rows are independent", self.rows_are_independent)
         yield (seeded := _finding("is seeded", self.is_seeded))
-        if seeded.passed:
-            yield _finding("predict changes nothing", self.predict_changes_nothing)
-            yield _finding("probes leave no trace", self.probes_leave_no_trace)
-            yield _finding("resumes exactly", self.resumes_exactly)
+        for name, check in (
+            ("predict changes nothing", self.predict_changes_nothing),
+            ("probes leave no trace", self.probes_leave_no_trace),
+            ("resumes exactly", self.resumes_exactly),
+        ):
+            unseeded = Finding(name, None, "It compares two runs, so the agent must be seeded.")
+            yield _finding(name, check) if seeded.passed else unseeded
 
     def predicts_untrained(self) -> str:
         harness = Harness.build(self.agent, self.world.problem())
@@ -124,12 +132,12 @@ class _Trial:
 
     def memory_is_bounded(self) -> str:
         if getattr(self.reference[0].harness.agent, "grows", False):
-            return "It declares that it grows."
+            raise _Skipped("It declares that it grows.")
         for batch_size in MEMORY_BATCHES:
             schedule = {"schedule.order": None, "schedule.steps": 10, "schedule.repeats": 4}
             arrays = self._evaluate(schedule | {"batch_size": batch_size})
             if "memory" not in arrays:
-                return "Unknown: it holds something that cannot be inspected."
+                raise _Skipped("It holds something that cannot be inspected.")
             total, samples = arrays["memory"].sum(1), len(arrays["targets"])
             early = total[2 * arrays["footprint_steps"] <= arrays["footprint_steps"][-1]].max()
             if total.max() - early <= samples / 2:  # a byte a sample leaves room for a small log
@@ -159,8 +167,7 @@ class _Trial:
         if self._differs(lambda state: None):
             raise AgentError(
                 "Two runs with one seed differ. Seed its generators from `problem.seed`, and keep "
-                "its state on `self`, not on the class or module. Checks that compare runs are "
-                "left out until then."
+                "its state on `self`, not on the class or module."
             )
         return "One seed gives one run."
 
@@ -173,10 +180,16 @@ class _Trial:
         return "Extra predictions leave the run as it was."
 
     def probes_leave_no_trace(self) -> str:
+        untried = []
+
         def probe(state: RunState) -> None:
             harness, named = state.harness, self._named(self.origins)
-            with suppress(Uncopyable):
+            try:
                 self._outputs(harness.cued(self.x, self.y[::-1], named))
+            except Uncopyable as error:
+                untried.append(error)
+            if harness.has("diagnostics") and state.step:
+                harness.diagnostics()
             if harness.has("dream"):
                 harness.for_probing().call("dream", 2)
             if harness.has("activations"):
@@ -184,16 +197,20 @@ class _Trial:
 
         if self._differs(probe):
             raise AgentError(
-                "A cued probe changed later answers. `recall`, `dream` and `activations` must "
-                "leave the agent as it is, and a copy of it must share no state with it."
+                "A cued probe changed later answers. `recall`, `dream`, `activations` and "
+                "`diagnostics` must leave the agent as it is, and a copy of it must share no state "
+                "with it."
             )
+        if untried:
+            raise _Skipped(f"It has no `recall`, and {untried[0]}, so it can be given no cue.")
         return "Cues and inspection leave the run as it was."
 
     def resumes_exactly(self) -> str:
         try:
             pickle.loads(cloudpickle.dumps(self.reference[0].harness.copy()))
         except Exception as error:
-            return f"It cannot be saved ({error}), so an interrupted run starts again."
+            why = f"It cannot be saved ({error}), so an interrupted run starts again."
+            raise _Skipped(why) from None
 
         def swap(state: RunState) -> None:
             state.harness = pickle.loads(cloudpickle.dumps(state.harness.copy()))
@@ -223,10 +240,9 @@ class _Trial:
     ) -> RunState:
         state = RunState(Harness.build(self.agent, self.world.problem()))
         begin(state, self.world)
-        visit_ends = {visit.stop for visit in self.world.visits}
         for pause in [stop] if stop else [*self.pauses, self.world.steps]:
             while state.step < pause:
-                stream(state, self.world, visit_ends, pause, math.inf)
+                stream(state, self.world, pause, math.inf)
             if meddle and pause in self.pauses:
                 with randomness.undisturbed():
                     meddle(state)

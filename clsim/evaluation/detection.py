@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from clsim.agent import Array
-from clsim.evaluation.harness import NO_BELIEF
 from clsim.evaluation.metrics import mean
 
 
@@ -15,12 +14,6 @@ class Detection(NamedTuple):
     missed: float  # a share of the switches
     false_alarms: int
     repeats: int
-
-
-def alarms(belief: Array) -> Array:
-    """The steps at which the belief moved to another context. Having none is not a move."""
-    steps = np.flatnonzero(belief != NO_BELIEF)
-    return steps[1:][np.diff(belief[steps]) != 0]
 
 
 def detection(

@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from clsim.agent import Array, Problem
+from clsim.agent import Array, Problem, teach
 from clsim.assembly import AgentRecipe
 from clsim.errors import AgentError, InputError
 from clsim.evaluation.randomness import seed_all, undisturbed
+from clsim.results.record import NO_BELIEF
 from clsim.system.object_graph import copy_of, is_torch
-
-NO_BELIEF = -1
 
 
 class Uncopyable(Exception):
@@ -124,6 +123,18 @@ class Harness:
                 "report; give anything else another name."
             ) from None
 
+    def diagnostics(self) -> dict[str, float]:
+        found = self.call("diagnostics")
+        try:
+            values = {str(name): float(value) for name, value in found.items()}
+        except (AttributeError, TypeError, ValueError, RuntimeError):
+            raise AgentError(
+                f"diagnostics returned {reprlib.repr(found)}, not a dict of {{name: number}}."
+            ) from None
+        if "steps" in values:
+            raise AgentError("diagnostics: `steps` names the curves' axis. Choose another name.")
+        return values
+
     def copy(self) -> "Harness":
         twin = copy(self)
         try:
@@ -170,11 +181,7 @@ class Harness:
                 raise AgentError(f"recall returned {reprlib.repr(view)}, which has no predict.")
             return Harness(view, self.problem)
         twin = self.copy()
-        for start in range(0, len(x), self.problem.batch_size):
-            rows = slice(start, start + self.problem.batch_size)
-            told = None if context is None else context[rows]
-            twin.see(x[rows], told)
-            twin.learn(x[rows], y[rows], told)
+        teach(twin, x, y, self.problem.batch_size, context)
         return twin
 
 
@@ -207,7 +214,8 @@ def _as_labels(answer: Array, classes: int) -> Array:
 def _not_finite(answer: Array) -> AgentError:
     return AgentError(
         f"predict returned {'NaN' if np.isnan(answer).any() else 'infinity'}. The agent has "
-        "diverged (try a lower learning rate or strength) or has divided by zero."
+        "diverged (try a lower learning rate or strength), has divided by zero or, under "
+        "`missing: keep`, has computed with a gap (NaN) in its inputs."
     )
 
 

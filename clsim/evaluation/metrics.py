@@ -6,15 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from clsim.agent import Array
-from clsim.results.record import RunResult
 
 REGAINED = 0.9  # of an earlier level
+FORGOTTEN = 0.5  # of the level learned: what ends below this was lost, and did not merely dip
 
 
 def mean(values: Iterable[float]) -> float:
     """NaN, not 0, when there is nothing to average."""
     values = list(values)
     return float(np.mean(values)) if values else np.nan
+
+
+def pooled(scores: Array, sizes: Array, contexts: list[int]) -> float:
+    """The score on these contexts' held-out samples taken together."""
+    return float(np.average(scores[contexts], weights=sizes[contexts])) if contexts else np.nan
 
 
 def regained(level: Array | float) -> Array | float:
@@ -41,14 +46,12 @@ class Retention:
     def learning(self) -> float:
         return mean(np.diagonal(self.matrix))
 
-    def anytime(self) -> float:
-        return mean(mean(row[: i + 1]) for i, row in enumerate(self.matrix))
-
     def backward_transfer(self) -> float:
         return mean((self.final - self.last_left)[self.old])
 
-    def forward_transfer(self) -> float:
-        return mean((self.before_first_visit - self.untrained)[1:])
+    def forward_transfer(self, answerable: list[int]) -> float:
+        """Over those contexts that an agent could get right before it meets them."""
+        return mean((self.before_first_visit - self.untrained)[answerable])
 
     def forgetting(self) -> float:
         """From the best score before the end (Chaudhry et al., 2018)."""
@@ -66,27 +69,18 @@ class Retention:
         """Their F_L, when the scores choose among each context's own classes."""
         return mean((np.diagonal(self.matrix) - self.final)[self.old])
 
-    def worst_case(self, lowest: Array) -> tuple[float, float, float]:
+    def worst_case(self, lowest: Array, sizes: Array) -> tuple[float, float, float]:
         """Min-ACC, worst-case accuracy and the stability gap (after De Lange et al., 2023).
 
         `lowest` is each context's lowest score after its first visit.
         """
-        minimum, share = mean(lowest[self.old]), 1 / len(self.final)
+        minimum, kept, learned = (
+            pooled(scores, sizes, self.old)
+            for scores in (lowest, self.final, np.diagonal(self.matrix))
+        )
+        share = sizes[self.current] / sizes.sum()
         worst = share * self.final[self.current] + (1 - share) * minimum
-        return minimum, worst, mean(self.final[self.old]) - minimum
-
-
-def intransigence(run: RunResult, joint: RunResult) -> float | None:
-    """How far each context, just learned, fell short of a joint run on the same world and seed."""
-    if "matrix" not in run.arrays or "matrix" not in joint.arrays or run.summary["joint"]:
-        return None
-    order = run.arrays["order"]
-    shortfall = mean(
-        joint.arrays["matrix"][-1, order] - np.diagonal(run.arrays["matrix"][:, order])
-    )
-    if np.isnan(shortfall):
-        return None
-    return shortfall if run.scoring.higher_is_better else -shortfall
+        return minimum, worst, kept - minimum if kept > FORGOTTEN * learned else np.nan
 
 
 def samples_to_remember(cues: Array, scores: Array, level: float) -> float:

@@ -32,6 +32,7 @@ class Log:
     few_shot: dict[int, float] = field(default_factory=dict)
     dreams: dict[int, Array] = field(default_factory=dict)
     cka: dict[int, list[float]] = field(default_factory=dict)
+    diagnostics: dict[int, dict[str, float]] = field(default_factory=dict)
     first_grams: dict[str, Array] = field(default_factory=dict)
     remembered: list[int] = field(default_factory=list)  # the contexts behind `remembering`
     remembering: dict[str, Array] = field(default_factory=dict)
@@ -43,6 +44,8 @@ class Observer:
     def __init__(self, world: World, options: Evaluation, plan: Plan, log: Log):
         self.world, self.options, self.plan, self.log = world, options, plan, log
         self.prober = Prober(world, options, world.problem().n_classes)
+        if not world.has_held_out and (options.every or options.few_shot or options.cka):
+            log.notes["Held-out scores"] = "this world has no held-out part (`test_fraction: 0`)"
         by_default = CUE_SIZES if self.prober.cued else ()
         self.cue_sizes = sorted(
             set(by_default if options.remembering is None else options.remembering)
@@ -52,16 +55,20 @@ class Observer:
         plan, options = self.plan, self.options
         if eventful or step in plan.footprints:
             self._weigh(harness, step)
+        if step in plan.diagnostics and harness.has("diagnostics"):
+            self.log.diagnostics[step] = harness.diagnostics()
         if options.flops and step in plan.flops and self.log.footprints[step].uses_torch:
             self._attempt("FLOPs", self._count_flops, harness, step)
         if not options.probes:
+            return
+        if options.dreams and step in plan.moments and harness.has("dream"):
+            self._dream(harness, step)
+        if not self.world.has_held_out:
             return
         if step in plan.probes:
             self._attempt("Held-out scores", self._probe, harness, step, self.prober.cued)
         if options.few_shot and (step == 0 or step in plan.moments):
             self._attempt("Few-shot scores", self._few_shot, harness, step)
-        if options.dreams and step in plan.moments and harness.has("dream"):
-            self._dream(harness, step)
         if options.cka and step in plan.rows and plan.order:
             self._compare_layers(harness, step)
         if self.cue_sizes and step == plan.end:

@@ -14,17 +14,20 @@ class Evaluation(Options):
         default="test",
         description="Held-out data to probe; `validation` is withheld from the stream",
     )
+    warm_up: Annotated[float, Field(ge=0, lt=1)] = Field(
+        default=0, description="Leading share of the stream that is learned but not scored online"
+    )
     probes: bool = Field(default=True, description="Take held-out measures at all")
     samples: PositiveInt | None = Field(
         default=None,
-        description="Most held-out samples in one probe, shared evenly by the contexts; "
+        description="Most held-out samples in one probe, shared by the contexts in proportion; "
         "by default 12,500 cold and 2,500 cued",
     )
     cue: Annotated[int, Field(ge=1, le=100_000)] = Field(
         default=30, description="Labelled samples that a cued probe gives first"
     )
     every: PositiveInt | None = Field(
-        default=None, description="Also probe every so many steps, for a learning curve"
+        default=None, description="Also probe every so many steps, for anytime accuracy"
     )
     after_switch: tuple[PositiveInt, ...] = Field(
         default=(), description="Also probe so many steps into each first visit, to catch the dip"

@@ -12,6 +12,7 @@ FEW_CONTEXTS = 10  # with more, a probe skips the contexts that lie ahead
 FOOTPRINTS = 20
 MOMENTS = 10
 FLOP_COUNTS = 5
+DIAGNOSTICS = 100
 
 Item = TypeVar("Item")
 
@@ -22,7 +23,6 @@ class Plan:
     def __init__(self, world: World, options: Evaluation, joint: bool):
         self.end, self.n_contexts = world.steps, len(world.context_names)
         self.joint = joint
-        self.visit_ends = {visit.stop for visit in world.visits}
         self.visits = [] if joint else list(world.visits)  # mixed contexts are never visited
         first = {visit.context: visit for visit in reversed(self.visits)}
         self.first = sorted(first.values(), key=lambda visit: visit.start)
@@ -30,9 +30,12 @@ class Plan:
         self.last_left = {visit.context: visit.stop for visit in self.visits}
 
         self.rows = [*(visit.stop for visit in self.first), self.end]
-        regular = range(0, self.end, options.every or self.end)
+        every = options.every
+        self.regular = [*range(every, self.end, every), self.end] if every else []
         dips = (v.start + lag for v in self.first[1:] for lag in options.after_switch)
-        self.curve = sorted({*regular, *self.rows, *(step for step in dips if step < self.end)})
+        self.curve = sorted({0, *self.regular, *self.rows, *(s for s in dips if s < self.end)})
+        # Old contexts dip within later visits, which probes taken as those end would miss.
+        self.catches_dips = any(s > self.rows[0] and s not in world.visit_ends for s in self.curve)
         self.probes = {step: self._in_full_probe(step) for step in self.curve}
         for step, context in [
             *((visit.start, visit.context) for visit in self.first),
@@ -44,8 +47,9 @@ class Plan:
         self.flops = thin(self.moments, FLOP_COUNTS)
         evenly = np.linspace(0, self.end, FOOTPRINTS + 1).astype(int).tolist()
         self.footprints = {*evenly, *self.rows}
+        self.diagnostics = {*thin(range(1, self.end + 1), DIAGNOSTICS), *self.rows}
         # The same with probes on or off, so that the stream is cut into the same stretches.
-        self.pauses = sorted({*self.footprints, *self.probes})
+        self.pauses = sorted({*self.footprints, *self.diagnostics, *self.probes})
 
     def begun(self, step: int) -> list[int]:
         """The contexts that the agent has met by then."""

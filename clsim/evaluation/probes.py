@@ -16,7 +16,7 @@ from clsim.evaluation.trace import sample_scores
 from clsim.world import World
 
 BATCH = 256
-COLD_SAMPLES = 12_500  # takes in all of Split MNIST's 10,000, though its contexts are unequal
+COLD_SAMPLES = 12_500  # takes in all of MNIST's and CIFAR's 10,000
 CUED_SAMPLES = 2_500  # these worlds are ranked by their online score
 CKA_SAMPLES = 250
 REMEMBERING_SAMPLES = 100  # of each context, for each cue size
@@ -40,9 +40,8 @@ class Prober:
         self.world, self.options, self.n_classes = world, options, n_classes
         self.n_contexts = len(world.context_names)
         self.cued = world.conflicting
-        samples = options.samples or (CUED_SAMPLES if self.cued else COLD_SAMPLES)
-        limit = max(samples // self.n_contexts, 1)
-        self.held_out = cache(lambda context: world.held_out(context, options.split, limit))
+        self.samples = options.samples or (CUED_SAMPLES if self.cued else COLD_SAMPLES)
+        self.held_out = cache(self._held_out)
         self.pooled = lru_cache(1)(self._pool)  # most probes ask for the same contexts
         self.cue = cache(world.cue)
         self.own_classes = np.zeros((self.n_contexts, n_classes), bool)
@@ -72,6 +71,11 @@ class Prober:
                 np.add.at(matrix, (y[met], answers[met]), 1)
         score, local, top5 = sums / np.where(counts, counts, np.nan)
         return Probe(score, local, top5, matrix)
+
+    def _held_out(self, context: int) -> tuple[Array, Array]:
+        sizes = self.world.held_out_sizes
+        limit = max(int(self.samples * sizes[context] // sizes.sum()), 1)
+        return self.world.held_out(context, self.options.split, limit)
 
     def _cold_batches(
         self, harness: Harness, contexts: list[int]

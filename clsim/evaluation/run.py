@@ -16,8 +16,8 @@ from clsim.evaluation.options import Evaluation
 from clsim.evaluation.plan import Plan
 from clsim.evaluation.summary import describe, summarise
 from clsim.evaluation.trace import Trace
-from clsim.results.record import RunResult
-from clsim.world import World, WorldRecipe
+from clsim.results.record import RunRecord
+from clsim.world import Episode, World, WorldRecipe
 
 TICK_SECONDS = 0.1
 WEIGHED_EVENTS = 200  # growth curves step exactly at this many events; later ones are only listed
@@ -55,7 +55,7 @@ def evaluate(
     budget: int | None = None,
     progress: Progress | None = None,
     checkpoint: Checkpoint | None = None,
-) -> RunResult:
+) -> RunRecord:
     """Run one agent through one world.
 
     Raises InputError if they do not suit each other, and AgentError if the agent fails.
@@ -66,7 +66,7 @@ def evaluate(
     world = World(world_recipe, seed, mixed=agent_recipe.joint, validation=validation)
     plan = Plan(world, options, agent_recipe.joint)
     with randomness.undisturbed():
-        # Built even to resume, since building may set up the process (threads, denormals).
+        # Built even to resume, since a plug-in's constructor may set up the process.
         harness = Harness.build(agent_recipe, world.problem(device, budget))
         with randomness.undisturbed():
             saved = checkpoint.restore() if checkpoint else None
@@ -94,7 +94,7 @@ def evaluate(
     row |= {"seconds": state.seconds, "stream_seconds": state.stream_seconds}
     summary, arrays = summarise(row, world, problem, options, plan, state.trace, state.log)
     meta = describe(world_recipe, agent_recipe, world, problem, options, state.log)
-    return RunResult(summary, arrays, meta)
+    return RunRecord(summary, arrays, meta)
 
 
 def begin(state: RunState, world: World) -> None:
@@ -103,21 +103,20 @@ def begin(state: RunState, world: World) -> None:
             state.harness.call("pretrain", *(part.copy() for part in base))
 
 
-def stream(state: RunState, world: World, visit_ends: set[int], stop: int, deadline: float) -> None:
+def stream(state: RunState, world: World, stop: int, deadline: float) -> None:
     """Take steps until `stop`, the deadline, or an event that the agent reports."""
     harness, events, note = state.harness, state.log.events, state.trace.pending.append
-    told = world.reveal == "context"
-    boundaries = visit_ends if world.reveal != "nothing" and harness.has("boundary") else ()
+    episode, hears_boundaries = Episode(world, state.step), harness.has("boundary")
     with blame(lambda: f"At step {state.step}"):
         for step in range(state.step, stop):
-            batch = world.emit(step)
-            context = batch.contexts if told else None
-            harness.see(batch.x, context)
-            answers, _ = harness.predict(batch.x, context)
-            if (lesson := world.arrivals(step)) is not None:
-                harness.learn(lesson.x, lesson.y, lesson.contexts if told else None)
-            note((answers, batch.y, batch.contexts, batch.fresh, harness.belief()))
-            if step + 1 in boundaries:
+            (x, y, origins, fresh), context = episode.batch, episode.context
+            harness.see(x, context)
+            answers, _ = harness.predict(x, context)
+            feedback = episode.advance()
+            if lesson := feedback.lesson:
+                harness.learn(*lesson)
+            note((answers, y, origins, fresh, feedback.y, harness.belief()))
+            if feedback.boundary and hears_boundaries:
                 harness.call("boundary")
             news = harness.events(len(events))
             state.step = step + 1
@@ -133,7 +132,7 @@ def _advance(state: RunState, world: World, observer: Observer) -> None:
     plan, events = observer.plan, state.log.events
     started, known_events = perf_counter(), len(events)
     stop = plan.pauses[bisect_right(plan.pauses, state.step)]
-    stream(state, world, plan.visit_ends, stop, started + TICK_SECONDS)
+    stream(state, world, stop, started + TICK_SECONDS)
     state.stream_seconds += perf_counter() - started
     with blame(lambda: f"In a probe after step {state.step - 1}"), randomness.undisturbed():
         observer.observe(state.harness, state.step, known_events < len(events) <= WEIGHED_EVENTS)

@@ -2,6 +2,8 @@
 
 import platform
 import sys
+from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,15 @@ import numpy as np
 from clsim.agent import Array, Problem
 from clsim.assembly import AgentRecipe
 from clsim.evaluation import trace as stream
-from clsim.evaluation.detection import adjusted_rand_index, alarms, detection
-from clsim.evaluation.harness import NO_BELIEF
-from clsim.evaluation.metrics import Retention, mean, samples_to_remember
+from clsim.evaluation.detection import adjusted_rand_index, detection
+from clsim.evaluation.metrics import Retention, mean, pooled, samples_to_remember
 from clsim.evaluation.observer import Log
 from clsim.evaluation.options import Evaluation
 from clsim.evaluation.plan import Plan
-from clsim.results.record import FORMAT, summary_row
+from clsim.evaluation.prequential import mean_recall, online_scores
+from clsim.results.record import DIAGNOSTICS, FORMAT, NO_BELIEF, alarms, summary_row
 from clsim.system.object_graph import MEMORY_KINDS
+from clsim.system.version import VERSION
 from clsim.world import World, WorldRecipe
 
 
@@ -30,7 +33,7 @@ def summarise(
     log: Log,
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     summary = _Summary(world, problem, plan, trace.columns(), log)
-    summary.add_stream()
+    summary.add_stream(options.warm_up)
     summary.add_detection(options.window)
     if plan.end in log.probes:
         summary.add_probes()
@@ -50,27 +53,27 @@ class _Summary:
         self.row["row_order"] = world.row_order
         self.arrays: dict[str, Array] = {}
 
-    def add_stream(self) -> None:
+    def add_stream(self, warm_up: float) -> None:
         trace, visits = self.trace, self.plan.visits
         sizes, first = trace["batch_sizes"], trace["first"]
         scores = stream.sample_scores(trace["predictions"], trace["targets"], self.sign < 0)
         score = stream.per_step(scores, sizes) / sizes
-        scored = first.copy()
-        if self.problem.regression and self.problem.unscaled:
-            # Before the first label even the unit is unknown: those errors would swamp the rest.
-            taught = (t for t in range(len(sizes)) if self.world.arrivals(t) is not None)
-            scored[: sizes[: next(taught, len(sizes)) + 1].sum()] = False
+        start, scored = int(warm_up * len(sizes)), first.copy()
+        scored[: sizes[:start].sum()] = False
+        self.row |= online_scores(trace, scored, self.problem.n_classes)
+        fresh = stream.per_step(first, sizes).astype(np.int64)
         self.row |= {
-            f"online_{self.score_name}": scores[scored].mean() if scored.any() else None,
+            "warm_up": warm_up,
+            "fresh_visits": mean(fresh[visit.start : visit.stop].any() for visit in visits),
             "repeated_samples": 1 - first.mean(),
             "recovery_steps": stream.recovery_steps(
-                self.sign * score, visits, self.problem.batch_size
+                self.sign * score, visits, self.problem.batch_size, start
             ),
         }
         self.arrays |= {name: trace[name] for name in ("predictions", "targets", "batch_sizes")}
         self.arrays |= {
             "score": score,
-            "fresh": stream.per_step(first, sizes).astype(np.int64),
+            "fresh": fresh,
             "context": np.asarray(self.world.contexts),
         }
         if (rows := self.world.row_numbers()) is not None:
@@ -107,6 +110,7 @@ class _Summary:
         seen = [*(plan.order[: i + 1] for i in range(len(plan.order))), visited]
         arrays |= {
             "order": np.array(plan.order, np.int64),
+            "held_out_sizes": self.world.held_out_sizes,
             "matrix": np.array([probes[step].score for step in plan.rows]),
             "matrix_steps": np.array(plan.rows),
             "curve": np.array([probes[step].score for step in plan.curve]),
@@ -115,7 +119,7 @@ class _Summary:
             "before_first_visit": self._cells({v.context: v.start for v in plan.first}),
             "last_left": self._cells(plan.last_left),
         }
-        arrays["seen_score"] = _row_means(arrays["matrix"], seen)
+        arrays["seen_score"] = self._pooled(arrays["matrix"], seen)
         self.row["probe"] = probe_kind(self.world)
         self.row[f"final_{self.score_name}"] = arrays["seen_score"][-1]
         for name in ("local", "top5"):
@@ -123,10 +127,12 @@ class _Summary:
             if not np.isnan(matrix).all():
                 arrays[f"{name}_matrix"] = matrix
         if "top5_matrix" in arrays:
-            arrays["seen_top5"] = _row_means(arrays["top5_matrix"], seen)
+            arrays["seen_top5"] = self._pooled(arrays["top5_matrix"], seen)
             self.row["top5_accuracy"] = arrays["seen_top5"][-1]
         if (confusion := probes[plan.end].confusion) is not None:
-            arrays["confusion"] = confusion
+            arrays["confusion"], counts = confusion, confusion.sum(1)
+            self.row["final_balanced_accuracy"] = mean_recall(np.diagonal(confusion), counts)
+            self.row["final_majority_accuracy"] = counts.max() / counts.sum()
         if not plan.joint:
             self._add_retention()
 
@@ -134,25 +140,45 @@ class _Summary:
         retention = self._retention("matrix")
         self.row |= {
             "backward_transfer": retention.backward_transfer(),
-            "forward_transfer": retention.forward_transfer(),
+            "forward_transfer": retention.forward_transfer(self._answerable()),
             "forgetting": retention.forgetting(),
         }
         if self.problem.regression:
             return
-        curve, steps = self.arrays["curve"], self.arrays["curve_steps"]
-        lowest = [curve[steps > v.stop, v.context].min(initial=1) for v in self.plan.first]
-        minimum, worst, gap = retention.worst_case(np.array(lowest))
-        classes = np.array([len(self.world.classes(context)) for context in self.plan.order])
+        plan, arrays = self.plan, self.arrays
+        classes = np.array([len(self.world.classes(context)) for context in plan.order])
+        regular = [self.log.probes[step].score for step in plan.regular]
         self.row |= {
             "learning_accuracy": retention.learning(),
-            "anytime_accuracy": retention.anytime(),
+            "average_incremental_accuracy": arrays["seen_score"][:-1].mean(),
+            "anytime_accuracy": mean(self._pooled(regular, map(plan.begun, plan.regular))),
             "global_forgetting": retention.global_forgetting(classes),
-            "min_accuracy": minimum,
-            "worst_case_accuracy": worst,
-            "stability_gap": gap,
         }
+        if plan.catches_dips:
+            curve, steps = arrays["curve"], arrays["curve_steps"]
+            lowest = [curve[steps > v.stop, v.context].min(initial=1) for v in plan.first]
+            found = retention.worst_case(np.array(lowest), arrays["held_out_sizes"][plan.order])
+            names = ("min_accuracy", "worst_case_accuracy", "stability_gap")
+            self.row |= dict(zip(names, found, strict=True))
         if "local_matrix" in self.arrays:
             self.row["local_forgetting"] = self._retention("local_matrix").drop_since_learned()
+
+    def _answerable(self) -> list[int]:
+        """The places in the order of visits at which forward transfer means something.
+
+        Without a cue, nobody can name a class never met, and the untrained agent's error on a
+        number tells only of the targets' unit.
+        """
+        later = range(1, len(self.plan.order))
+        if self.world.conflicting:
+            return list(later)
+        classes = [set(self.world.classes(context)) for context in self.plan.order]
+        met = list(accumulate(classes, set.union))
+        return [j for j in later if classes[j] and classes[j] <= met[j - 1]]
+
+    def _pooled(self, rows: Iterable[Array], seen: Iterable[list[int]]) -> Array:
+        sizes = self.arrays["held_out_sizes"]
+        return np.array([pooled(row, sizes, own) for row, own in zip(rows, seen, strict=True)])
 
     def _retention(self, matrix: str) -> Retention:
         order = self.plan.order
@@ -178,6 +204,11 @@ class _Summary:
             self.row[f"few_shot_{self.score_name}"] = log.few_shot.get(self.plan.end)
         if log.dreams:
             self.arrays["dream_steps"], self.arrays["dreams"] = _series(log.dreams)
+        if names := dict.fromkeys(name for own in log.diagnostics.values() for name in own):
+            self.arrays[f"{DIAGNOSTICS}steps"] = np.array(list(log.diagnostics))
+            for name in names:
+                curve = [own.get(name, np.nan) for own in log.diagnostics.values()]
+                self.arrays[DIAGNOSTICS + name] = np.array(curve)
         if log.first_grams:
             blank = [np.nan] * len(log.first_grams)
             self.arrays["cka"] = np.array([log.cka[step] or blank for step in self.plan.rows])
@@ -190,6 +221,7 @@ class _Summary:
     def add_costs(self) -> None:
         log, budget = self.log, self.problem.budget
         footprints = list(log.footprints.values())
+        self.row["limits_met"] = sum(event["kind"] == "limit" for event in log.events)
         self.row["parameters"] = footprints[-1].parameters
         self.arrays["footprint_steps"] = np.array(list(log.footprints))
         self.arrays["parameters"] = np.array([f.parameters for f in footprints], np.float64)
@@ -208,10 +240,6 @@ def _series(by_step: dict[int, Any]) -> tuple[Array, Array]:
     return np.array(list(by_step)), np.array(list(by_step.values()))
 
 
-def _row_means(matrix: Array, columns: list[list[int]]) -> Array:
-    return np.array([mean(row[seen]) for row, seen in zip(matrix, columns, strict=True)])
-
-
 def probe_kind(world: World) -> str:
     return "cued" if world.conflicting else "cold"
 
@@ -224,14 +252,15 @@ def describe(
     options: Evaluation,
     log: Log,
 ) -> dict[str, Any]:
-    packages = ["clsim", "numpy", *(["torch"] * any(f.uses_torch for f in log.footprints.values()))]
+    packages = ["numpy", *(["torch"] * any(f.uses_torch for f in log.footprints.values()))]
     versions = {name: str(getattr(sys.modules[name], "__version__", "")) for name in packages}
     return {
         "format": FORMAT,
-        "versions": {"python": platform.python_version()} | versions,
+        "versions": {"python": platform.python_version(), "clsim": VERSION} | versions,
         "world": world_recipe.resolved(),
         "agent": agent_recipe.resolved(),
         "world_description": world_recipe.description,
+        "reading": world.reading,
         "agent_description": agent_recipe.description,
         "evaluation": options.model_dump(mode="json"),
         "device": problem.device,

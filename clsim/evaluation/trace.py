@@ -15,18 +15,18 @@ RECOVERY_CURVE_STEPS = 100
 
 
 def sample_scores(answers: Array, y: Array, regression: bool) -> Array:
-    return (answers - y) ** 2 if regression else answers == y
+    return np.square(answers - y, dtype=float) if regression else (answers == y).astype(float)
 
 
 class Trace:
     def __init__(self) -> None:
-        self.pending: list[tuple[Array, Array, Array, Array, int]] = []
+        self.pending: list[tuple[Array, Array, Array, Array, Array, int]] = []
         self._stretches: list[dict[str, Array]] = []
 
     def settle(self) -> None:
         """Join the pending steps' small arrays, which are bulky to keep and slow to pickle."""
         if self.pending:
-            answers, targets, contexts, fresh, beliefs = zip(*self.pending, strict=True)
+            answers, targets, contexts, fresh, labels, beliefs = zip(*self.pending, strict=True)
             self._stretches.append(
                 {
                     "predictions": np.concatenate(answers),
@@ -34,6 +34,8 @@ class Trace:
                     "origins": np.concatenate(contexts, dtype=np.int32),
                     "first": np.concatenate(fresh),
                     "batch_sizes": np.array([len(y) for y in targets]),
+                    "labels": np.concatenate(labels),  # as they arrived: late, noisy or not at all
+                    "label_counts": np.array([len(y) for y in labels]),
                     "belief": np.array(beliefs),
                 }
             )
@@ -61,14 +63,16 @@ def returns(visits: Sequence[Visit]) -> list[tuple[Visit, Visit]]:
     return pairs
 
 
-def recovery_steps(score: Array, visits: Sequence[Visit], batch_size: int) -> float:
+def recovery_steps(score: Array, visits: Sequence[Visit], batch_size: int, start: int = 0) -> float:
     """Mean steps into a return before the score is back; the whole visit if it never is.
 
-    Higher scores are better here.
+    Higher scores are better here. Returns before the step `start` do not count.
     """
     level_steps, span = -(-LEVEL_SAMPLES // batch_size), -(-RECOVERY_SAMPLES // batch_size)
     waits = []
     for before, visit in returns(visits):
+        if visit.start < start:
+            continue
         halfway = (before.start + before.stop) // 2
         level = score[max(halfway, before.stop - level_steps) : before.stop].mean()
         since = score[visit.start : visit.stop]

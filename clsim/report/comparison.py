@@ -10,9 +10,10 @@ import numpy as np
 from clsim.agent import Array
 from clsim.report.palette import Ink
 from clsim.report.standings import Row, Standings
-from clsim.results.record import RunResult
+from clsim.results.record import RunRecord
+from clsim.results.spread import Spread, per_deviation
 
-Runs = Mapping[tuple[str, str, int], RunResult]
+Runs = Mapping[tuple[str, str, int], RunRecord]
 
 # As long as the stream, and drawn for one seed only: a thousand runs' worth would fill the memory.
 _TRACES = ("score", "fresh", "batch_sizes", "context", "belief", "dreams")
@@ -22,19 +23,14 @@ _UNUSED = ("predictions", "targets")
 class Curve(NamedTuple):
     x: Array
     y: Array
-    error: Array | None = None  # standard error: with few seeds, 95% bands would hide the lines
-
-    @property
-    def extent(self) -> Array:
-        """The values that an axis should reach."""
-        return self.y if self.error is None else np.r_[self.y, self.y + self.error]
+    margin: Array | None = None
 
 
 class Comparison(Standings):
     """The agents that met one world, with their arrays."""
 
-    def __init__(self, rows: list[Row], runs: Runs, inks: Mapping[str, Ink]):
-        super().__init__(rows)
+    def __init__(self, rows: list[Row], runs: Runs, inks: Mapping[str, Ink], spread: Spread = "ci"):
+        super().__init__(rows, spread)
         self.inks = inks
         # Each seed has its own stream, so a picture of the stream shows one: the most complete.
         self.seed = Counter(sorted(row["seed"] for row in self.rows)).most_common(1)[0][0]
@@ -44,8 +40,8 @@ class Comparison(Standings):
         }
 
     @cached_property
-    def shown(self) -> dict[str, RunResult]:
-        """Each agent's run on `seed`. An upper bound met another stream, so it is left out."""
+    def shown(self) -> dict[str, RunRecord]:
+        """Each agent's run on `seed`. A joint run met another stream, so it is left out."""
         runs = ((agent, run) for agent in self.ranked for run in self.runs[agent])
         return {agent: run for agent, run in runs if run.summary["seed"] == self.seed}
 
@@ -61,7 +57,7 @@ class Comparison(Standings):
     def held_out(self) -> str:
         return f"Held-out {self.scoring.name}" + (", after a cue," if self.cued else "")
 
-    def having(self, array: str) -> dict[str, RunResult]:
+    def having(self, array: str) -> dict[str, RunRecord]:
         return {agent: run for agent, run in self.shown.items() if array in run.arrays}
 
     def aligned(self, array: str) -> dict[str, Array]:
@@ -90,13 +86,16 @@ class Comparison(Standings):
             agent: [points(run.arrays) for run in runs if np.size(run.arrays.get(array, ()))]
             for agent, runs in self.runs.items()
         }
-        curves = {agent: mean_curve(lines) for agent, lines in found.items() if lines}
+        found = {agent: [line for line in own if len(line[0])] for agent, own in found.items()}
+        curves = {agent: mean_curve(own, self.spread) for agent, own in found.items() if own}
         return {agent: curve for agent, curve in curves.items() if len(curve.x)}
 
     @property
     def bands(self) -> str:
         seeds = len(self.seeds)
-        return f"Mean of {seeds} seeds; bands are one standard error." if seeds > 1 else "One seed."
+        return (
+            f"Mean of {seeds} seeds; bands are {self.spread_meaning}." if seeds > 1 else "One seed."
+        )
 
     @cached_property
     def _one_schedule(self) -> bool:
@@ -108,20 +107,20 @@ class Comparison(Standings):
         }
         return len(schedules) == 1
 
-    def _slim(self, run: RunResult, row: Row) -> RunResult:
+    def _slim(self, run: RunRecord, row: Row) -> RunRecord:
         dropped = _UNUSED if row["seed"] == self.seed else _UNUSED + _TRACES
         arrays = {name: array for name, array in run.arrays.items() if name not in dropped}
         visited, first_steps = np.unique(run.arrays["context"], return_index=True)
         arrays["first_visit"] = np.full(len(run.meta["context_names"]), np.inf)
         arrays["first_visit"][visited] = first_steps
-        return RunResult(row, arrays, run.meta)
+        return RunRecord(row, arrays, run.meta)
 
 
-def mean_curve(lines: list[tuple[Array, Array]]) -> Curve:
+def mean_curve(lines: list[tuple[Array, Array]], spread: Spread) -> Curve:
     """Seeds may be probed at different steps: they are interpolated, over the range they share."""
     x = np.unique(np.concatenate([own_x for own_x, _ in lines]))
     y = np.array([np.interp(x, *line, left=np.nan, right=np.nan) for line in lines])
     shared = np.isfinite(y).all(axis=0)
     x, y = x[shared], y[:, shared]
-    error = y.std(axis=0, ddof=1) / np.sqrt(len(y)) if len(y) > 1 else None
-    return Curve(x, y.mean(axis=0), error)
+    margin = y.std(axis=0, ddof=1) * per_deviation(len(y), spread) if len(y) > 1 else None
+    return Curve(x, y.mean(axis=0), margin)

@@ -27,10 +27,11 @@ from clsim.report.sections import (
 )
 from clsim.report.standings import Row, Standings, grouped
 from clsim.report.tables import Table
+from clsim.results.spread import Spread, meaning
 from clsim.system import files
 
 if TYPE_CHECKING:
-    from clsim.results.folder import Results
+    from clsim.results.folder import ResultsFolder
 
 Block = Chart | Table | record.Listing
 
@@ -50,6 +51,7 @@ class Chapter:
     """A world's share of the page, or the whole study's. Its files go in a folder of that name."""
 
     root: Path | None  # of the results; None in a notebook, where nothing is written
+    spread: Spread
     folder: str = ""
     title: str = ""
     facts: str = ""
@@ -70,7 +72,7 @@ class Chapter:
             share = block.figure.get_figwidth() / plotting.WIDTH
             return macros.chart(block, b64encode(images["png"]).decode(), share, links)
         if isinstance(block, Table):
-            texts = {"md": block.markdown().encode(), "tex": block.latex().encode()}
+            texts = {"md": block.markdown().encode(), "tex": block.latex(self.spread).encode()}
             return macros.table(block, self._save("tables", block.name, texts))
         return macros.listing(block)
 
@@ -81,22 +83,24 @@ class Chapter:
         (self.root / folder).mkdir(parents=True, exist_ok=True)
         paths = {suffix: folder / f"{files.file_name(name)}.{suffix}" for suffix in contents}
         for suffix, path in paths.items():
-            (self.root / path).write_bytes(contents[suffix])
+            files.write(self.root / path, contents[suffix])
         return {suffix: path.as_posix() for suffix, path in paths.items()}
 
 
-def write(results: "Results") -> Path:
+def write(results: "ResultsFolder", spread: Spread) -> Path:
+    margins = meaning(spread)
     inks, root = agent_inks(results.rows), results.folder
     worlds = _finished_worlds(results.rows)
-    study = Chapter(root)
+    study = Chapter(root, spread)
     if results.transfer:
         study.add("Transfer between contexts", transfer.pairs(results.transfer))
     if len(worlds) > 1:
-        study.add("Overview", [ranking.overview([Standings(rows) for rows in worlds], inks)])
-    study.add("Sweeps", settings.sweeps(results.rows, results.sweeps, inks))
+        standings = [Standings(rows, spread) for rows in worlds]
+        study.add("Overview", [ranking.overview(standings, inks)])
+    study.add("Sweeps", settings.sweeps(results.rows, results.sweeps, inks, spread))
     study.add("Tuning", settings.tuning(results.tuning, inks))
     study.add("Failed runs", record.failures(results.failures))
-    parts = _each(partial(_world_part, root, results.runs, inks), worlds)
+    parts = _each(partial(_world_part, root, results.runs, inks, spread), worlds)
     # A ranking opens the page: the overview of several worlds, or the only world's own.
     if len(parts) == 1:
         recipes = parts[0].sections.pop(_RECIPES)
@@ -106,7 +110,7 @@ def write(results: "Results") -> Path:
     page = _TEMPLATES.get_template("report.html").render(
         name=results.name,
         description=results.description,
-        extent=_extent(results.rows),
+        extent=_extent(results.rows, margins),
         failed=wording.plural(len(results.failures), "run") if results.failures else "",
         parts=[part for part in parts if part.sections],
     )
@@ -115,11 +119,11 @@ def write(results: "Results") -> Path:
     return path
 
 
-def fragment(rows: list[Row], runs: Runs) -> str:
+def fragment(rows: list[Row], runs: Runs, spread: Spread) -> str:
     inks, parts = agent_inks(rows), []
     for own in _finished_worlds(rows):
-        world = Comparison(own, runs, inks)
-        parts.append(Chapter(None, title=world.name))
+        world = Comparison(own, runs, inks, spread)
+        parts.append(Chapter(None, spread, title=world.name))
         parts[-1].add("", [ranking.table(world, ranking.paired(world))])
         parts[-1].add("", timeline.blocks(world))
     failed = sum(row["status"] != "ok" for row in rows)
@@ -137,10 +141,16 @@ def _each(draw: Callable[[list[Row]], Chapter], worlds: list[list[Row]]) -> list
         return list(pool.map(draw, worlds))
 
 
-def _world_part(root: Path, runs: Runs, inks: Mapping[str, Ink], rows: list[Row]) -> Chapter:
-    world = Comparison(rows, runs, inks)
-    description = world.meta.get("world_description", "")
-    part = Chapter(root, files.file_name(world.name), world.name, _facts(world), description)
+def _world_part(
+    root: Path, runs: Runs, inks: Mapping[str, Ink], spread: Spread, rows: list[Row]
+) -> Chapter:
+    world = Comparison(rows, runs, inks, spread)
+    description = wording.paragraph(
+        [world.meta.get(k, "") for k in ("world_description", "reading")]
+    )
+    part = Chapter(
+        root, spread, files.file_name(world.name), world.name, _facts(world), description
+    )
     pairs = ranking.paired(world)
     part.add("Results", [ranking.table(world, pairs)])
     part.add("Results", timeline.blocks(world))
@@ -171,6 +181,7 @@ def _facts(world: Comparison) -> str:
     return " · ".join(filter(None, facts))
 
 
-def _extent(rows: list[Row]) -> str:
+def _extent(rows: list[Row], margins: str) -> str:
     counts = [wording.plural(len(grouped(rows, key)), key) for key in ("world", "agent", "seed")]
-    return " · ".join([*counts, wording.plural(len(rows), "run")])
+    spread = [f"± is {margins}"] if len(grouped(rows, "seed")) > 1 else []
+    return " · ".join([*counts, wording.plural(len(rows), "run"), *spread])

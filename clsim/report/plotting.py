@@ -191,19 +191,19 @@ def key(figure: Figure, entries: Sequence[tuple[str, Artist]], beside: bool = Fa
 
 
 def agent_label(world: Comparison, agent: str) -> str:
-    return f"{agent} (upper bound)" if agent in world.bounds else agent
+    return f"{agent} ({role})" if (role := world.role(agent)) else agent
 
 
 def agent_line(
     ax: Axes, world: Comparison, agent: str, curve: Curve, marked: bool = True, **style: Any
 ) -> Line2D:
     ink = world.inks[agent]
-    if curve.error is not None:
-        low, high = curve.y - curve.error, curve.y + curve.error
-        ax.fill_between(curve.x, low, high, color=ink.colour, alpha=0.15, linewidth=0)
+    if curve.margin is not None:
+        low, high = curve.y - curve.margin, curve.y + curve.margin
+        ax.fill_between(curve.x, low, high, color=ink.colour, alpha=0.12, linewidth=0)
     defaults: dict[str, Any] = {
         "color": ink.colour,
-        "linestyle": "--" if agent in world.bounds else "-",
+        "linestyle": "--" if agent in world.joint else "-",
         "marker": ink.marker if marked else "",
         "markevery": math.ceil(len(curve.x) / 14),
     }
@@ -223,7 +223,7 @@ def agent_curves(
     figure, axes = panels(len(curves), 5, 0.9) if crowded else panels(height=1.9)
     where = dict(zip(curves, axes if crowded else axes * len(curves), strict=True))
     lines = {a: agent_line(where[a], world, a, curves[a], not crowded, **style) for a in curves}
-    values = np.concatenate([curve.extent for curve in curves.values()])
+    values = np.concatenate([curve.y for curve in curves.values()])
     for ax in axes:
         ticks(ax.xaxis, wording.count if crowded else wording.number, 3 if crowded else 8, True)
         if amount:

@@ -1,14 +1,26 @@
 """Who did best on a world, from the rows of results.csv alone."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from math import isnan
 from statistics import fmean
 from typing import Any
 
 from clsim.report import wording
-from clsim.results.record import scoring
+from clsim.results.record import runs_dry, scoring
+from clsim.results.spread import Spread, margin, meaning
 
 Row = dict[str, Any]
+
+# Answers that ignore the inputs: each one's name, and the column that says who clearly beat it.
+_BASELINES = {
+    "majority_accuracy": ("majority", "beats_majority"),
+    "running_mean_error": ("running mean", "beats_majority"),
+    "no_change_accuracy": ("no-change", "beats_no_change"),
+    "no_change_error": ("no-change", "beats_no_change"),
+}
+_IMBALANCE = 0.05  # between accuracy and balanced accuracy, at which a ranking shows both
+_TIE = 0.001  # with a constant answer, on held-out data
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
@@ -19,27 +31,33 @@ def grouped(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
 
 
 class Standings:
-    """One world's agents, best first. An upper bound is listed after them and has no rank."""
+    """One world's agents, best first. Joint runs met another stream: they follow, with no rank."""
 
-    def __init__(self, rows: list[Row]):
+    def __init__(self, rows: list[Row], spread: Spread = "ci"):
         self.name: str = rows[0]["world"]
+        self.spread, self.spread_meaning = spread, meaning(spread)
         self.rows = [row for row in rows if row["status"] == "ok"]
         self.failed = grouped((row for row in rows if row["status"] != "ok"), "agent")
         self.by_agent = grouped(self.rows, "agent")
         self.seeds = sorted({row["seed"] for row in self.rows})
         self.regression = self.has("online_error") or self.has("final_error")
         self.cued = any(row["probe"] == "cued" for row in self.rows)
+        self.replayed = any(row["row_order"] for row in self.rows)
         self.scoring = scoring(self.regression, self.rows)
-        self.bounds = [agent for agent in self.by_agent if any(self.values(agent, "joint"))]
-        self.ranked = sorted((a for a in self.by_agent if a not in self.bounds), key=self._badness)
-        self.agents = self.ranked + self.bounds
+        self.by_online = self.scoring.rank == self.scoring.online
+        self.joint = [agent for agent in self.by_agent if any(self.values(agent, "joint"))]
+        self.ranked = sorted((a for a in self.by_agent if a not in self.joint), key=self._badness)
+        self.agents = self.ranked + self.joint
 
     def has(self, column: str) -> bool:
         return any(row.get(column) is not None for row in self.rows)
 
     def values(self, agent: str, column: str) -> list[float]:
+        return list(self.by_seed(agent, column).values())
+
+    def by_seed(self, agent: str, column: str) -> dict[int, float]:
         rows = self.by_agent.get(agent, [])
-        return [row[column] for row in rows if row.get(column) is not None]
+        return {row["seed"]: row[column] for row in rows if row.get(column) is not None}
 
     def mean(self, agent: str, column: str) -> float | None:
         values = self.values(agent, column)
@@ -48,9 +66,20 @@ class Standings:
     def measure(self, column: str) -> wording.Measure:
         return wording.measure(column, self.regression)
 
+    def margin(self, values: Collection[float], measure: wording.Measure) -> str:
+        half = margin(values, self.spread)
+        return "" if isnan(half) else measure.margin(half)
+
     def scores(self) -> list[str]:
-        """The online and final score, the one that ranks first."""
-        return list(dict.fromkeys([self.scoring.rank, self.scoring.online, self.scoring.final]))
+        """The score that ranks, its balanced kin if that tells another story, and the other."""
+        rank = self.scoring.rank
+        balanced = "balanced_accuracy" if self.by_online else "final_balanced_accuracy"
+        telling = any(
+            row.get(balanced) is not None and abs(row[balanced] - row[rank]) > _IMBALANCE
+            for row in self.rows
+        )
+        kin = [balanced, "kappa_temporal"] if self.replayed else [balanced] * telling
+        return list(dict.fromkeys([rank, *kin, self.scoring.online, self.scoring.final]))
 
     def rank(self, agent: str) -> str:
         """Equal means share a rank."""
@@ -58,26 +87,121 @@ class Standings:
             return ""
         return str(1 + sum(self._badness(other) < self._badness(agent) for other in self.ranked))
 
+    def role(self, agent: str) -> str:
+        """Joint training bounds only a cold final score, and only that of weaker learners."""
+        if agent not in self.joint:
+            return ""
+        beaten = any(self._badness(other) < self._badness(agent) for other in self.ranked)
+        return "mixed stream" if self.by_online or self.cued or beaten else "upper bound"
+
+    def baselines(self) -> dict[str, list[float]]:
+        """What ignoring the inputs would score in the ranking column, on each seed.
+
+        A held-out ranking has its baseline only when some agent fails to beat it.
+        """
+        if self.by_online:
+            columns = {name: column for column, (name, _) in _BASELINES.items() if self.has(column)}
+        else:
+            columns = {"majority": "final_majority_accuracy"} if self._any_unbeaten() else {}
+        found = {
+            name: {seed: v for a in self.ranked for seed, v in self.by_seed(a, column).items()}
+            for name, column in columns.items()
+        }
+        return {name: list(scores.values()) for name, scores in found.items() if scores}
+
+    def unbeaten(self, agent: str) -> list[str]:
+        """The baselines that this agent did not clearly beat on most of its seeds."""
+        if agent not in self.ranked:
+            return []
+        if self.by_online:
+            return [
+                name
+                for column, (name, verdict) in _BASELINES.items()
+                if self.values(agent, column) and fmean(self.values(agent, verdict)) <= 0.5
+            ]
+        own, constant = (self.mean(agent, c) for c in ("final_accuracy", "final_majority_accuracy"))
+        return ["majority"] if constant and (own or 0) <= constant + _TIE else []
+
     def flags(self, agent: str) -> list[str]:
         """What a reader must know before comparing this agent with the others."""
-        flags = ["upper bound"] if agent in self.bounds else []
+        flags = ["not above baseline"] if self.unbeaten(agent) else []
         if any(self.values(agent, "over_budget")):
             flags.append("over budget")
+        if any(self.values(agent, "limits_met")):
+            flags.append("met a limit")
         if agent in self.failed:
             flags.append(f"{len(self.failed[agent])} failed")
         elif 0 < len(self.by_agent.get(agent, [])) < len(self.seeds):
             flags.append(f"only {wording.plural(len(self.by_agent[agent]), 'seed')}")
         return flags
 
-    def repeats(self) -> str:
-        """A sentence on samples that came more than once, or nothing if none did."""
-        share = max((row.get("repeated_samples") or 0 for row in self.rows), default=0)
-        if not share:
-            return ""
-        return (
-            f"Samples repeated (up to {wording.number(100 * share)}% of the stream): "
-            f"online {self.scoring.name} counts only their first presentation."
-        )
+    def remarks(self, agent: str) -> list[str]:
+        return [*filter(None, [self.role(agent)]), *self.flags(agent)]
+
+    def verdicts(self) -> list[str]:
+        """A sentence for each baseline that is not beaten, with the agents that fall short."""
+        sentences, write = [], self.measure(self.scoring.rank).write
+        sign = -1 if self.scoring.higher_is_better else 1
+        for name, scores in self.baselines().items():
+            level = fmean(scores)
+            short = [agent for agent in self.ranked if name in self.unbeaten(agent)]
+            ahead = [agent for agent in short if self._badness(agent) < sign * level]
+            behind = [agent for agent in short if agent not in ahead]
+            for agents, how in ((ahead, " by more than chance"), (behind, "")):
+                if agents:
+                    sentences.append(
+                        f"{wording.listed(agents)} {'do' if agents[1:] else 'does'} not beat the "
+                        f"{name} baseline ({write(level)}){how}."
+                    )
+        return sentences
+
+    def conditions(self) -> list[str]:
+        """Sentences on what the ranking rests on, for the terminal and the page alike."""
+        seeds, sentences = len(self.seeds), []
+        if seeds > 1:
+            sentences.append(f"± is {self.spread_meaning} of {seeds} seeds, where they differ.")
+            if self.replayed:
+                sentences.append(
+                    "Every seed replays the same rows, so ± shows only the luck of the seed, "
+                    "and no gap is tested."
+                )
+        if names := self.baselines():
+            sentences.append(f"Baselines ignore the inputs: {', '.join(map(self._told, names))}.")
+        if share := max((row.get("warm_up") or 0 for row in self.rows), default=0):
+            lead = wording.number(100 * share)
+            sentences.append(f"The first {lead}% of the stream is learned but not scored.")
+        if share := max((row.get("repeated_samples") or 0 for row in self.rows), default=0):
+            sentences.append(
+                f"Samples repeated (up to {wording.number(100 * share)}% of the stream): "
+                f"online {self.scoring.name} counts only their first presentation."
+            )
+        if runs_dry(self.rows):
+            sentences.append("Half or more of the visits were all repeats, and it misses those.")
+        if any(row.get("scored_samples") is None for row in self.rows):
+            sentences.append(
+                "Runs of result format 1 have no baselines, and keep that format's definitions."
+            )
+        return sentences
+
+    def criterion(self) -> str:
+        """Such as `online (prequential) accuracy over 45,312 rows`."""
+        if not self.by_online:
+            return self.measure(self.scoring.rank).title.lower()
+        counts = {count for agent in self.ranked for count in self.values(agent, "scored_samples")}
+        unit = "row" if self.replayed else "sample"
+        extent = f" over {wording.plural(int(counts.pop()), unit)}" if len(counts) == 1 else ""
+        return f"online (prequential) {self.scoring.name}{extent}"
+
+    def _told(self, baseline: str) -> str:
+        answer = {
+            "majority": "the commonest label" + " so far" * self.by_online,
+            "running mean": "the mean of the labels so far",
+            "no-change": "the latest label",
+        }
+        return f"{baseline} answers {answer[baseline]}"
+
+    def _any_unbeaten(self) -> bool:
+        return any(map(self.unbeaten, self.ranked))
 
     def _badness(self, agent: str) -> float:
         mean = self.mean(agent, self.scoring.rank)

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
+from statistics import fmean
 
 from clsim.report import wording
 from clsim.report.comparison import Comparison
 from clsim.report.standings import Standings
-from clsim.results import statistics
+from clsim.results.spread import Spread, meaning
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
-    aside: str = ""  # an interval, set small after the text
+    aside: str = ""  # a margin, set small after the text
     strong: bool = False
     colour: str = ""  # an agent's
     flags: Sequence[str] = ()
@@ -36,6 +35,7 @@ class Table:
     words: int = 1  # so many leading columns hold words, and the rest numbers
     folded: bool = False
     terms: Mapping[str, str] = field(default_factory=dict)  # what each column means
+    alert: str = ""  # what a reader must not miss
 
     def markdown(self) -> str:
         def line(cells: list[Cell]) -> str:
@@ -49,7 +49,7 @@ class Table:
         header = line([Cell(title) for title in self.header])
         return f"{header}{rule}|\n" + "".join(map(line, self.rows))
 
-    def latex(self) -> str:
+    def latex(self, spread: Spread = "ci") -> str:
         def line(cells: list[Cell]) -> str:
             written = []
             for cell in cells:
@@ -59,7 +59,7 @@ class Table:
 
         columns = "l" * self.words + "r" * (len(self.header) - self.words)
         lines = [
-            r"% Needs \usepackage{booktabs}. A margin is half of a 95% interval over the seeds.",
+            rf"% Needs \usepackage{{booktabs}}. $\pm$ is {meaning(spread)} over the seeds.",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
             line([Cell(title) for title in self.header]),
@@ -95,20 +95,27 @@ def _latex(text: str) -> str:
 
 
 def agent_cell(world: Comparison, agent: str) -> Cell:
-    return Cell(agent, colour=world.inks[agent].colour, flags=world.flags(agent))
+    return Cell(agent, colour=world.inks[agent].colour, flags=world.remarks(agent))
 
 
 def mean_cell(world: Standings, agent: str, column: str, interval: bool = True) -> Cell:
-    """A mean with its 95% interval, which one seed does not have."""
+    """A mean with its margin, if the seeds differ."""
     values, measure = world.values(agent, column), world.measure(column)
     if not values:
         return Cell(wording.MISSING)
-    mean, low, _ = statistics.interval(np.array(values, float))
-    asides = [measure.margin(mean - low)] if interval and len(values) > 1 else []
+    asides = [world.margin(values, measure)] if interval else []
     if len(values) < len(world.by_agent[agent]):  # undefined on the other seeds
         asides.append(f"({wording.plural(len(values), 'seed')})")
     best = column == world.scoring.rank and world.rank(agent) == "1" and len(world.ranked) > 1
-    return Cell(measure.write(mean), " ".join(asides), strong=best)
+    return Cell(measure.write(fmean(values)), wording.paragraph(asides), strong=best)
+
+
+def baseline_cells(world: Standings) -> dict[str, Cell]:
+    measure = world.measure(world.scoring.rank)
+    return {
+        f"{name} baseline": Cell(measure.write(fmean(scores)), world.margin(scores, measure))
+        for name, scores in world.baselines().items()
+    }
 
 
 def metric_table(

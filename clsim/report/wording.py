@@ -54,6 +54,9 @@ class Measure(NamedTuple):
 _MEASURES = {
     "online_accuracy": Measure("Online accuracy", percent),
     "final_accuracy": Measure("Final accuracy", percent),
+    "balanced_accuracy": Measure("Balanced accuracy", percent),
+    "final_balanced_accuracy": Measure("Final balanced", percent),
+    "kappa_temporal": Measure("Kappa temporal", hundredths),
     "online_error": Measure("Online error", number),
     "final_error": Measure("Final error", number),
     "backward_transfer": Measure("Backward transfer", points),
@@ -64,6 +67,7 @@ _MEASURES = {
     "intransigence": Measure("Intransigence", points),
     "stability_gap": Measure("Stability gap", points),
     "learning_accuracy": Measure("Learning accuracy", percent),
+    "average_incremental_accuracy": Measure("Average incremental accuracy", percent),
     "anytime_accuracy": Measure("Anytime accuracy", percent),
     "min_accuracy": Measure("Lowest accuracy", percent),
     "worst_case_accuracy": Measure("Worst-case accuracy", percent),

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from clsim.evaluation.metrics import intransigence
 from clsim.results import layout
+from clsim.results.intransigence import intransigence
 from clsim.results.record import COLUMNS, RunResult
 from clsim.system import files
 

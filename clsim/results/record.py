@@ -7,7 +7,6 @@ None in the summary and NaN in an array. An array that was not measured is absen
 import json
 import os
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -17,7 +16,9 @@ import numpy as np
 from clsim.agent import Array
 from clsim.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+NO_BELIEF = -1
+DIAGNOSTICS = "diagnostics_"  # leads the names of their arrays
 
 
 class Metric(NamedTuple):
@@ -32,9 +33,13 @@ COLUMNS = {
     "agent": Metric("The agent's name"),
     "seed": Metric("The seed of both stream and agent"),
     "status": Metric("`ok`, or `failed`"),
-    "online_accuracy": Metric("Accuracy on the stream, each sample before it is learned", True),
+    "online_accuracy": Metric("Prequential accuracy: each sample before it is learned", True),
+    "majority_accuracy": Metric("What the commonest label so far would have scored online"),
+    "no_change_accuracy": Metric("What the latest label to have arrived would have scored online"),
+    "balanced_accuracy": Metric("Online accuracy with every class counting alike", True),
+    "kappa_temporal": Metric("Share of the no-change baseline's errors that were avoided", True),
     "probe": Metric("How held-out figures were taken: `cold` or `cued`"),
-    "final_accuracy": Metric("Held-out accuracy at the end, mean over visited contexts", True),
+    "final_accuracy": Metric("Held-out accuracy at the end, over the visited contexts", True),
     "backward_transfer": Metric("At the end, less when each context was last left", True),
     "forward_transfer": Metric("Just before each first visit, less the untrained agent", True),
     "forgetting": Metric("Each old context's best since its first visit, less its last", False),
@@ -47,15 +52,22 @@ COLUMNS = {
     "memory_bytes": Metric("Peak bytes of all state reachable from the agent", False),
     "seconds": Metric("Wall-clock time of the run, probes included", False),
     "online_error": Metric("Regression: mean squared error on the stream", False),
+    "running_mean_error": Metric("Regression: the same for the mean of the labels so far"),
+    "no_change_error": Metric("Regression: the same for the latest label to have arrived"),
     "final_error": Metric("Regression: held-out mean squared error at the end", False),
     "learning_accuracy": Metric("Each context when its first visit ended", True),
-    "anytime_accuracy": Metric("Accuracy on the contexts seen so far, mean over the rows", True),
+    "average_incremental_accuracy": Metric("On the contexts seen, as each first visit ends", True),
+    "anytime_accuracy": Metric("On the contexts seen, mean over the probes of `every`", True),
     "min_accuracy": Metric("Each old context's lowest accuracy after its first visit", True),
     "worst_case_accuracy": Metric("The same, with the current context at its last value", True),
-    "stability_gap": Metric("Final accuracy on old contexts, less `min_accuracy`", False),
+    "stability_gap": Metric("Final accuracy on old contexts, less `min_accuracy`"),
     "global_forgetting": Metric("Loss on earlier contexts at each row, weighted by classes", False),
     "local_forgetting": Metric("Loss by the end when choosing among a context's classes", False),
     "top5_accuracy": Metric("Final accuracy within the five best of the classes seen", True),
+    "final_balanced_accuracy": Metric("Final accuracy with every class counting alike", True),
+    "final_majority_accuracy": Metric("The best final accuracy that one constant answer gets"),
+    "beats_majority": Metric("Whether it clearly led the majority (or running mean) online"),
+    "beats_no_change": Metric("Whether it clearly led the no-change baseline online"),
     "intransigence": Metric("A joint run's accuracy, less `learning_accuracy`", False),
     "few_shot_accuracy": Metric("At the end, on contexts never seen, after their cue", True),
     "few_shot_error": Metric("Regression: the same as a mean squared error", False),
@@ -66,9 +78,13 @@ COLUMNS = {
     "predict_flops": Metric("Torch FLOPs to see and predict one sample, at the peak", False),
     "update_flops": Metric("Torch FLOPs to learn one batch, at the peak", False),
     "over_budget": Metric("Whether `memory_bytes` passed the budget, if one was set"),
-    "joint": Metric("Whether this is the upper bound, trained on all contexts mixed"),
+    "limits_met": Metric("How many times the agent reported a limit, such as no room to grow"),
+    "joint": Metric("Whether it was trained on all contexts mixed"),
     "row_order": Metric("Whether the stream replayed a file's rows in their order"),
     "repeated_samples": Metric("Share of the stream that was a repeat, and not scored online"),
+    "fresh_visits": Metric("Share of the visits that held any sample that was no repeat"),
+    "warm_up": Metric("Leading share of the stream that was not scored online"),
+    "scored_samples": Metric("How many samples were scored online"),
     "steps": Metric("Length of the stream"),
     "stream_seconds": Metric("Wall-clock time of the stream alone", False),
 }
@@ -90,7 +106,8 @@ ARRAYS = {
     "matrix_steps": "V+1: when each row was taken",
     "local_matrix": "(V+1)×C: accuracy when choosing among the context's own classes",
     "top5_matrix": "(V+1)×C: top-5 accuracy among the classes seen so far",
-    "seen_score": "V+1: each row's mean over the contexts visited by then",
+    "held_out_sizes": "C: each context's weight when held-out scores are pooled",
+    "seen_score": "V+1: each row, pooled over the contexts visited by then",
     "seen_top5": "V+1: the same for top-5",
     "untrained": "C: held-out score before the stream",
     "before_first_visit": "C: held-out score just before the context's first visit",
@@ -112,6 +129,7 @@ ARRAYS = {
     "flops_steps": "H",
     "predict_flops": "H: per sample",
     "update_flops": "H: per batch",
+    "diagnostics_steps": "N; `diagnostics_NAME` is each curve of the agent's `diagnostics()`",
 }
 
 META = {
@@ -120,6 +138,7 @@ META = {
     "world": "the resolved recipe",
     "agent": "the resolved recipe",
     "world_description": "from its recipe",
+    "reading": "what was read from the user's file, or null",
     "agent_description": "from its recipe",
     "evaluation": "the resolved options",
     "device": "where the agent ran",
@@ -151,10 +170,22 @@ class Scoring(NamedTuple):
 def scoring(regression: bool, rows: list[dict[str, Any]]) -> Scoring:
     """The online score ranks where the final one is missing or misleads: cued probes help a
     forgetful agent, and a replayed file's held-out rows are older than those last learned."""
-    by_online = any(row.get("probe") != "cold" or row.get("row_order") for row in rows)
+    by_online = any(not row.get("probe") or row.get("row_order") for row in rows)
+    by_online |= any(row.get("probe") == "cued" for row in rows) and not runs_dry(rows)
     name = "error" if regression else "accuracy"
     online, final = f"online_{name}", f"final_{name}"
     return Scoring(name, online, final, online if by_online else final, not regression)
+
+
+def runs_dry(rows: list[dict[str, Any]]) -> bool:
+    """Whether half of the visits showed only repeats, so that the online score misses them."""
+    return any((row.get("fresh_visits") or 1) <= 0.5 for row in rows)
+
+
+def alarms(belief: Array) -> Array:
+    """The steps at which the belief moved to another context. Having none is not a move."""
+    steps = np.flatnonzero(belief != NO_BELIEF)
+    return steps[1:][np.diff(belief[steps]) != 0]
 
 
 def summary_row(**values: Any) -> dict[str, Any]:
@@ -164,7 +195,7 @@ def summary_row(**values: Any) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class RunResult:
+class RunRecord:
     summary: dict[str, Any]  # see COLUMNS
     arrays: dict[str, Array] = field(default_factory=dict, repr=False)  # see ARRAYS
     meta: dict[str, Any] = field(default_factory=dict, repr=False)  # see META
@@ -173,9 +204,12 @@ class RunResult:
     def scoring(self) -> Scoring:
         return scoring(self.meta.get("regression", False), [self.summary])
 
-    def _repr_html_(self) -> str:
-        """Notebooks show a run as its table and figures."""
-        return import_module("clsim.report").run_html(self)  # the report reads this module
+    @property
+    def diagnostics(self) -> dict[str, Array]:
+        """The agent's own curves by name, each at `arrays["diagnostics_steps"]`."""
+        named = (name for name in self.arrays if name.startswith(DIAGNOSTICS))
+        curves = {name.removeprefix(DIAGNOSTICS): self.arrays[name] for name in named}
+        return {name: curve for name, curve in curves.items() if name != "steps"}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write arrays.npz, then run.json. Both open without clsim."""
@@ -186,7 +220,7 @@ class RunResult:
         (path / "run.json").write_text(json.dumps(record, indent=1, default=str), "utf-8")
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "RunResult":
+    def load(cls, folder: str | os.PathLike[str]) -> "RunRecord":
         path = Path(folder)
         try:
             record = json.loads((path / "run.json").read_bytes())
@@ -199,3 +233,6 @@ class RunResult:
         if newer:
             raise InputError(f"{path} was written by a newer clsim. Upgrade clsim to open it.")
         return cls(summary, arrays, meta)
+
+
+RunResult = RunRecord

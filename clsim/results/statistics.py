@@ -1,7 +1,8 @@
 """Means with intervals, and paired differences between agents.
 
 Both take a table with one row a run. Agents on one world and seed met the same stream, so their
-difference is taken seed by seed, which removes the luck of the stream.
+difference is taken seed by seed, which removes the luck of the stream. Where the seeds replay one
+file, that luck is the same on all of them and cannot be told from skill: there is no test.
 """
 
 from itertools import combinations
@@ -12,16 +13,12 @@ from scipy import special
 
 from clsim.agent import Array
 from clsim.errors import InputError, suggest
+from clsim.results.spread import LEVEL, margin
 
-LEVEL = 0.95
 
-
-def interval(values: Array, level: float = LEVEL) -> tuple[float, float, float]:
-    """The mean and the ends of its Student t interval. One value has no interval: NaN."""
-    mean, count = float(np.mean(values)), len(values)
-    if count < 2:
-        return mean, np.nan, np.nan
-    half = float(special.stdtrit(count - 1, (1 + level) / 2) * _standard_error(values))
+def interval(values: Array) -> tuple[float, float, float]:
+    """The mean and the ends of its Student t interval, which are NaN if the values are all one."""
+    mean, half = float(np.mean(values)), margin(values)
     return mean, mean - half, mean + half
 
 
@@ -37,7 +34,8 @@ def differences(table: pd.DataFrame, metric: str, against: str | None = None) ->
 
     Columns world, agent, other, seeds, difference, low, high, p, p_holm, significant. `low` and
     `high` bound one difference at 95%. `p` is the paired t test's; `p_holm` corrects it for all
-    the comparisons on that world, and `significant` says that it is under 0.05.
+    the comparisons on that world, and `significant` says that it is under 0.05. There is no `p`
+    for a gap that is the same on every seed, nor on a world whose `row_order` is true.
     """
     if against is not None and against not in set(table["agent"]):
         raise InputError(f"there is no agent {against!r}. {suggest(against, set(table['agent']))}")
@@ -47,6 +45,7 @@ def differences(table: pd.DataFrame, metric: str, against: str | None = None) ->
             agent: dict(zip(own["seed"], own[metric], strict=True))
             for agent, own in runs.groupby("agent", sort=False)
         }
+        replayed = "row_order" in runs and runs["row_order"].any()
         pairs = list(combinations(scores, 2))
         if against is not None:
             pairs = [(agent, against) for agent in scores if against in scores and agent != against]
@@ -54,7 +53,8 @@ def differences(table: pd.DataFrame, metric: str, against: str | None = None) ->
             shared = [seed for seed in scores[agent] if seed in scores[other]]
             gaps = np.array([scores[agent][seed] - scores[other][seed] for seed in shared], float)
             if shared:
-                rows.append((world, agent, other, len(gaps), *interval(gaps), _p_value(gaps)))
+                p = np.nan if replayed else _p_value(gaps)
+                rows.append((world, agent, other, len(gaps), *interval(gaps), p))
     columns = ["world", "agent", "other", "seeds", "difference", "low", "high", "p"]
     result = pd.DataFrame(rows, columns=columns).astype({"p": float})
     result["p_holm"] = result.groupby("world")["p"].transform(lambda p: holm(p.to_numpy()))
@@ -71,16 +71,7 @@ def holm(p: Array) -> Array:
 
 
 def _p_value(gaps: Array) -> float:
-    if len(gaps) < 2:
-        return np.nan
-    if (error := _standard_error(gaps)) == 0:
-        # The t test needs some spread. The sign test does not, and is wary of few seeds.
-        return 1.0 if gaps[0] == 0 else 0.5 ** (len(gaps) - 1)
-    return float(2 * special.stdtr(len(gaps) - 1, -abs(gaps.mean() / error)))
-
-
-def _standard_error(values: Array) -> float:
-    return float(np.std(values - values[0], ddof=1) / np.sqrt(len(values)))
+    return float(2 * special.stdtr(len(gaps) - 1, -abs(gaps.mean() / margin(gaps, "se"))))
 
 
 def _measured(table: pd.DataFrame, metric: str) -> pd.DataFrame:

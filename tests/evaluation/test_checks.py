@@ -1,3 +1,4 @@
+import ctypes
 import os
 
 import numpy as np
@@ -77,6 +78,18 @@ class Aliased(NearestMean):
         return super().predict(x) + self.view / 1000
 
 
+class Native(NearestMean):
+    def __init__(self, problem):
+        super().__init__(problem)
+        self.handle = ctypes.pointer(ctypes.c_int())
+
+
+class Chatty(NearestMean):
+    def diagnostics(self):
+        self.counts[self.counts > 0] += 1
+        return {}
+
+
 @pytest.mark.parametrize(
     ("agent", "failures", "advice"),
     [
@@ -90,13 +103,26 @@ class Aliased(NearestMean):
         (Unseeded, ["is seeded"], "problem.seed"),
         (Restless, ["predict changes nothing"], "see(x)"),
         (Impressionable, ["probes leave no trace"], "recall"),
+        (Chatty, ["probes leave no trace"], "diagnostics"),
         (Aliased, ["resumes exactly"], "__setstate__"),
     ],
 )
 def test_each_fault_fails_its_own_check_and_no_other(agent, failures, advice):
-    failed = [finding for finding in check_agent(agent) if not finding.passed]
+    failed = [finding for finding in check_agent(agent) if finding.passed is False]
     assert [finding.name for finding in failed] == failures
     assert all(advice in finding.explanation for finding in failed)
+
+
+@pytest.mark.parametrize(
+    ("agent", "skipped"),
+    [
+        (Native, ["memory is bounded", "probes leave no trace", "resumes exactly"]),
+        (DeclaredHoarder, ["memory is bounded"]),
+        (Unseeded, ["predict changes nothing", "probes leave no trace", "resumes exactly"]),
+    ],
+)
+def test_what_could_not_be_tried_is_skipped_and_not_passed(agent, skipped):
+    assert [finding.name for finding in check_agent(agent) if finding.passed is None] == skipped
 
 
 def test_an_agent_is_checked_on_the_first_problem_that_it_accepts():

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from clsim.evaluation.detection import adjusted_rand_index, alarms, detection
+from clsim.evaluation.detection import adjusted_rand_index, detection
 from clsim.evaluation.metrics import (
     Retention,
     centred_gram,
-    intransigence,
     kernel_alignment,
     samples_to_remember,
 )
 from clsim.evaluation.probes import rank
 from clsim.evaluation.trace import recovery_curve, recovery_steps, switches
-from clsim.results.record import RunResult
+from clsim.results.intransigence import intransigence
+from clsim.results.record import RunRecord, alarms
 from clsim.world import Visit
 
 
@@ -32,17 +32,17 @@ WORKED = one_visit_each(R, np.array([0.10, 0.12, 0.08]))
 def test_the_worked_example():
     assert WORKED.final.mean() == approx(0.72)
     assert WORKED.backward_transfer() == approx(-0.26)
-    assert WORKED.forward_transfer() == approx(0.15)
+    assert WORKED.forward_transfer([1, 2]) == approx(0.15)
     assert WORKED.forgetting() == approx(0.29)
     assert WORKED.learning() == approx(0.893333, abs=1e-6)
-    assert WORKED.anytime() == approx(0.803333, abs=1e-6)
     assert WORKED.global_forgetting(np.array([2, 2, 2])) == approx(0.071667, abs=1e-6)
     assert WORKED.drop_since_learned() == approx(0.26)
-    assert WORKED.worst_case(R[-1]) == approx((0.60, 0.72, 0))
+    assert WORKED.worst_case(R[-1], np.ones(3)) == approx((0.60, 0.72, 0))
 
 
 def test_dips_between_the_rows_lower_the_worst_case():
-    assert WORKED.worst_case(np.array([0.40, 0.55, 1])) == approx((0.475, 0.636667, 0.125), 1e-5)
+    found = WORKED.worst_case(np.array([0.40, 0.55, 1]), np.ones(3))
+    assert found == approx((0.475, 0.636667, 0.125), 1e-5)
 
 
 def test_forgetting_is_not_minus_backward_transfer():
@@ -50,7 +50,7 @@ def test_forgetting_is_not_minus_backward_transfer():
     retention = one_visit_each(matrix, np.full(3, 0.1))
     assert retention.backward_transfer() == approx(-0.3)
     assert retention.forgetting() == approx(0.325)
-    assert retention.forward_transfer() == approx(0.15)
+    assert retention.forward_transfer([1, 2]) == approx(0.15)
 
 
 def test_forgetting_is_negative_when_an_old_context_ends_at_its_best():
@@ -69,7 +69,7 @@ def test_the_last_row_can_be_the_best_when_the_stream_goes_on():
 
 def test_one_context_has_no_transfer_or_forgetting():
     one = one_visit_each(np.array([[0.9]]), np.array([0.1]))
-    undefined = [one.backward_transfer(), one.forward_transfer(), one.forgetting()]
+    undefined = [one.backward_transfer(), one.forward_transfer([]), one.forgetting()]
     assert np.isnan([*undefined, one.global_forgetting(np.ones(1))]).all()
 
 
@@ -77,9 +77,9 @@ def test_intransigence_follows_the_order_of_visits():
     order = np.array([2, 0, 1])
     matrix, joint = np.empty((4, 3)), np.empty((1, 3))
     matrix[:, order], joint[:, order] = [*R, R[-1]], [0.80, 0.95, 0.98]
-    run = RunResult({"joint": False}, {"matrix": matrix, "order": order})
-    assert intransigence(run, RunResult({}, {"matrix": joint})) == approx(0.016667, abs=1e-6)
-    assert intransigence(run, RunResult({})) is None
+    run = RunRecord({"joint": False}, {"matrix": matrix, "order": order})
+    assert intransigence(run, RunRecord({}, {"matrix": joint})) == approx(0.016667, abs=1e-6)
+    assert intransigence(run, RunRecord({})) is None
 
 
 def test_linear_cka():

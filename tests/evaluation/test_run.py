@@ -12,9 +12,8 @@ from pytest import approx
 
 import clsim
 from clsim.errors import AgentError, InputError
-from clsim.evaluation import COLUMNS, RunResult
-from clsim.evaluation.metrics import intransigence
-from clsim.results.record import ARRAYS, META
+from clsim.results.intransigence import intransigence
+from clsim.results.record import ARRAYS, COLUMNS, META, RunRecord
 
 # ruff: noqa: NPY002 (these agents use the global generator on purpose)
 
@@ -80,12 +79,10 @@ def test_a_forgetful_agent_gets_the_textbook_figures(run, forgetful):
         "probe": "cold",
         "final_accuracy": 1 / 3,
         "backward_transfer": -1,
-        "forward_transfer": 0,
         "forgetting": 1,
         "learning_accuracy": 1,
-        "anytime_accuracy": (1 + 1 / 2 + 1 / 3) / 3,
+        "average_incremental_accuracy": (1 + 1 / 2 + 1 / 3) / 3,
         "global_forgetting": (1 / 2 + 2 / 3) / 2,
-        "min_accuracy": 0,
     }
     assert {key: result.summary[key] for key in expected} == approx(expected)
     assert result.arrays["score"][[10, 11, 20, 21]].tolist() == [0, 1, 0, 1]  # predict, then learn
@@ -101,7 +98,6 @@ def test_with_returns_rows_follow_first_visits_and_transfer_the_last(run, forget
     assert result.arrays["matrix"].tolist() == [[0, 0, 1], [1, 0, 0], [0, 1, 0], [1, 0, 0]]
     assert result.arrays["last_left"].tolist() == [1, 1, 1]
     assert result.summary["backward_transfer"] == -1
-    assert result.summary["forward_transfer"] == -0.25  # untrained, it was half right in context 0
     assert result.summary["recovery_steps"] == 1
 
 
@@ -311,12 +307,82 @@ def test_frequent_probes_catch_a_dip_that_the_rows_miss(run):
         def predict(self, x):
             return super().predict(x) * (-1 if self.steps == 22 else 1)
 
-    assert run(Dipping).summary["worst_case_accuracy"] == 1
+    for unmeasured in (run(Dipping).summary, run(Dipping, every=10).summary):
+        assert unmeasured["stability_gap"] is unmeasured["min_accuracy"] is None
+        assert unmeasured["worst_case_accuracy"] is None
     for options in ({"every": 11}, {"after_switch": [2]}):
         summary = run(Dipping, **options).summary
         assert summary["worst_case_accuracy"] == approx(1 / 3)
         assert (summary["min_accuracy"], summary["stability_gap"]) == (0, 1)
     assert run(Dipping, every=11).arrays["curve_steps"].tolist() == [0, 10, 11, 20, 22, 30]
+
+
+def test_what_is_lost_for_good_is_no_stability_gap(run, forgetful):
+    summary = run(forgetful, after_switch=[2]).summary
+    assert (summary["min_accuracy"], summary["stability_gap"]) == (0, None)
+
+
+def test_anytime_accuracy_follows_the_regular_probes_alone(run):
+    class Slow(Lookup):
+        """It answers nothing right in the first half of a visit."""
+
+        steps = 0
+
+        def learn(self, x, y):
+            super().learn(x, y)
+            self.steps += 1
+
+        def predict(self, x):
+            return super().predict(x) * (-1 if 0 < self.steps % 10 <= 5 else 1)
+
+    assert run(Slow).summary["anytime_accuracy"] is None
+    summary = run(Slow, every=5, after_switch=[1, 2]).summary
+    assert (summary["anytime_accuracy"], summary["average_incremental_accuracy"]) == (0.5, 1)
+
+
+def test_tasks_of_unequal_size_count_by_their_test_samples(run, forgetful):
+    class Latest(forgetful):
+        def learn(self, x, y):
+            self.known = np.array([5] if 5 in y else range(5))
+
+    result = run(Latest, {"contexts": {"many": [0, 1, 2, 3, 4], "one": [5]}}, samples=60)
+    assert result.summary["final_accuracy"] == approx(1 / 6)
+    assert result.summary["average_incremental_accuracy"] == approx((1 + 1 / 6) / 2)
+    assert result.arrays["confusion"].sum(1).tolist() == [10] * 6
+
+
+def test_forward_transfer_needs_a_context_that_could_be_answered(run, forgetful):
+    assert run(forgetful).summary["forward_transfer"] is None
+    mixed = {"contexts": {"a": [1, 2], "b": [3, 4], "c": [3]}}
+    assert run(Lookup, mixed).summary["forward_transfer"] == 1  # c's alone
+    x = np.arange(200.0)
+    prices = {
+        "source": {"data": (x, 3e5 + x / 7)},
+        "contexts": {"a": {}, "b": {"transform": {"shift": 3}}},
+    }
+    summary = run(LastMean, prices).summary
+    assert (summary["probe"], summary["forward_transfer"]) == ("cold", None)
+
+
+def test_diagnostics_come_from_the_real_agent_alone(run):
+    class Counting(Lookup):
+        lessons = 0
+
+        def learn(self, x, y):
+            self.lessons += 1
+
+        def diagnostics(self):
+            return {"lessons": self.lessons} | (
+                {"late": np.float32(1)} if self.lessons > 29 else {}
+            )
+
+    result = run(Counting, CONFLICTING)
+    assert result.arrays["diagnostics_steps"].tolist() == list(range(1, 31))
+    assert result.arrays["diagnostics_lessons"].tolist() == list(range(1, 31))
+    np.testing.assert_equal(result.diagnostics["late"], [np.nan] * 29 + [1])
+    Counting.diagnostics = lambda self: {"loss": "high"}
+    with pytest.raises(AgentError, match=r"not a dict of \{name: number\}"):
+        run(Counting)
 
 
 def test_beliefs_are_scored_against_the_truth_shifted_by_the_label_delay(run):
@@ -363,7 +429,7 @@ def test_regression_has_errors_in_place_of_accuracies(run):
     result = run(LastMean, SINE)
     summary, arrays = result.summary, result.arrays
     assert summary["online_error"] == approx(
-        np.mean((arrays["predictions"] - arrays["targets"]) ** 2)
+        np.mean((arrays["predictions"] - arrays["targets"])[10:] ** 2)
     )
     assert summary["final_error"] == approx(arrays["matrix"][-1].mean())
     rise = (arrays["matrix"][-1] - arrays["last_left"])[:2].mean()
@@ -382,6 +448,8 @@ def test_a_joint_run_is_flagged_and_gives_intransigence(run, forgetful):
             self.known = np.array([0, 1])
 
     assert intransigence(run(Stubborn), joint) == approx(2 / 3)
+    muddled = run({"kind": Lookup, "joint": True}, CONFLICTING)
+    assert intransigence(run(Lookup, CONFLICTING), muddled) is None
 
 
 @pytest.mark.parametrize("world", [RETURNING, CONFLICTING])
@@ -553,15 +621,15 @@ def test_a_result_is_documented_and_survives_saving(run, tmp_path):
     assert set(result.arrays) <= set(ARRAYS)
     assert set(result.meta) == set(META)
     result.save(tmp_path)
-    same(RunResult.load(tmp_path), result)
+    same(RunRecord.load(tmp_path), result)
     json.loads((tmp_path / "run.json").read_text(), parse_constant=pytest.fail)
 
-    RunResult({}, meta={"format": 99}).save(tmp_path)
+    RunRecord({}, meta={"format": 99}).save(tmp_path)
     with pytest.raises(InputError, match="newer clsim"):
-        RunResult.load(tmp_path)
+        RunRecord.load(tmp_path)
     (tmp_path / "arrays.npz").write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(InputError, match="no readable run"):
-        RunResult.load(tmp_path)
+        RunRecord.load(tmp_path)
 
 
 def test_a_numpy_agent_never_loads_torch():

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from clsim.evaluation import RunResult, summary_row
 from clsim.results import layout
 from clsim.results.folder import load
+from clsim.results.record import RunRecord, summary_row
 
 HOSTILE = ["<b>bold</b>", "$x_1$ $\\bad{$", "a&b_%#|c", "[red]", "=1+1", "../x", "_\x1b[2J猫"]
 
@@ -17,6 +17,7 @@ def run(agent, score, seed=0, world="world", contexts=("home", "zoo", "farm"), *
     truth = np.tile(np.repeat(np.arange(len(contexts)), 20), 2)
     regression = summary.pop("regression", False)
     row = {"world": world, "agent": agent, "seed": seed, "status": "ok", "steps": len(truth)}
+    row["scored_samples"] = 10 * len(truth)
     row["online_error" if regression else "online_accuracy"] = score
     hits = np.random.default_rng(seed).binomial(10, min(score, 1), len(truth)) / 10
     arrays = {
@@ -32,7 +33,7 @@ def run(agent, score, seed=0, world="world", contexts=("home", "zoo", "farm"), *
         **{"context_names": list(contexts), "class_names": list(contexts), "cka_layers": []},
         "memory_kinds": ["weights", "samples"],
     }
-    return RunResult(summary_row(**row | summary), arrays, meta)
+    return RunRecord(summary_row(**row | summary), arrays, meta)
 
 
 def measured(plain, size=1000):
@@ -66,7 +67,7 @@ def measured(plain, size=1000):
     }
     events = [{"step": int(step), "kind": "growth", "text": "Grew."} for step in steps[1:4]]
     meta = {"events": events, "cka_layers": ["first", "second", "output"]}
-    return RunResult(plain.summary | summary, plain.arrays | arrays, plain.meta | meta)
+    return RunRecord(plain.summary | summary, plain.arrays | arrays, plain.meta | meta)
 
 
 def changed(result, arrays=None, meta=None, **summary):
@@ -80,7 +81,7 @@ def changed(result, arrays=None, meta=None, **summary):
 
 def failed(agent, traceback, seed=0, world="world"):
     row = summary_row(world=world, agent=agent, seed=seed, status="failed")
-    return RunResult(row, meta={"traceback": traceback})
+    return RunRecord(row, meta={"traceback": traceback})
 
 
 def results(folder, runs, name="study", cells=None, transfer=None):

@@ -11,10 +11,11 @@ from clsim.report.sections import cost, inside, ranking, record, retention, sett
 from clsim.report.tables import Cell, Table, metric_table
 
 
-def compare(runs):
+def compare(runs, spread="ci"):
+    runs = list(runs)
     rows = [run.summary for run in runs]
     by_key = {tuple(run.summary[key] for key in ("world", "agent", "seed")): run for run in runs}
-    return Comparison(rows, by_key, agent_inks(rows))
+    return Comparison(rows, by_key, agent_inks(rows), spread)
 
 
 def texts(table):
@@ -36,8 +37,68 @@ def test_the_ranking_has_intervals_and_paired_gaps_and_no_rank_for_the_bound():
     assert texts(ranking.table(world, ranking.paired(world))) == [
         ["1", "better", "80.0% ± 24.8", "", ""],
         ["2", "worse", "70.0% ± 27.3", "-10.0 ± 2.5", "0.003"],
-        ["", "joint (upper bound)", "95.0% ± 0.0", "", ""],
+        ["", "joint (mixed stream)", "95.0%", "", ""],
     ]
+
+
+def test_one_option_gives_the_margin_of_tables_gaps_bands_and_latex():
+    runs = seeds("worse", [0.59, 0.70, 0.81]) + seeds("better", [0.7, 0.8, 0.9])
+    world = compare(map(made_up.measured, runs), "sd")
+    table = ranking.table(world, ranking.paired(world))
+    assert texts(table)[1][2:4] == ["70.0% ± 11.0", "-10.0 ± 1.0"]
+    band = world.curves("few_shot", lambda arrays: ([0], arrays["recovery_curve"][:1]))["better"]
+    assert band.margin == pytest.approx([0.4 * 0.1])
+    assert all("standard deviation" in t for t in (table.reading, table.latex("sd"), world.bands))
+
+
+@pytest.mark.parametrize(
+    ("probe", "rival", "role"),
+    [("cold", 0.5, "upper bound"), ("cold", 0.99, "mixed stream"), ("cued", 0.5, "mixed stream")],
+)
+def test_joint_training_is_called_an_upper_bound_only_where_it_is_one(probe, rival, role):
+    joint = made_up.run("joint", 0.9, joint=True, final_accuracy=0.9, probe=probe)
+    world = compare([joint, made_up.run("a", rival, final_accuracy=rival, probe=probe)])
+    assert world.remarks("joint") == [role]
+
+
+def test_the_ranking_and_the_overview_show_the_baselines():
+    baselines = {"majority_accuracy": 0.4, "no_change_accuracy": 0.8, "beats_majority": True}
+    runs = [
+        *seeds("ahead", [0.9], beats_no_change=True, **baselines),
+        *seeds("level", [0.801], beats_no_change=False, **baselines),
+        *seeds("behind", [0.7], beats_no_change=False, **baselines),
+    ]
+    world = compare(runs)
+    table = ranking.table(world, ranking.paired(world))
+    expected = [
+        ["ahead", "90.0%"],
+        ["level (not above baseline)", "80.1%"],
+        ["behind (not above baseline)", "70.0%"],
+        ["majority baseline", "40.0%"],
+        ["no-change baseline", "80.0%"],
+    ]
+    assert [row[1:3] for row in texts(table)] == expected
+    assert table.alert == (
+        "level does not beat the no-change baseline (80.0%) by more than chance. "
+        "behind does not beat the no-change baseline (80.0%)."
+    )
+    assert texts(ranking.overview([world], world.inks))[-2:] == expected[-2:]
+
+
+def test_seeds_of_a_replayed_file_are_not_tested():
+    runs = seeds("a", [0.8] * 10, row_order=True) + seeds("b", [0.7, 0.71] * 5, row_order=True)
+    world = compare(runs)
+    table = ranking.table(world, ranking.paired(world))
+    assert texts(table) == [["1", "a", "80.0%", ""], ["2", "b", "70.5% ± 0.4", "-9.5 ± 0.4"]]
+    assert "Every seed replays the same rows" in table.reading
+
+
+def test_diagnostics_get_a_panel_each_without_their_gaps():
+    curves = {"steps": [1, 2, 3], "loss": [3, 2, 1], "rank": [np.nan, 5, 6], "never": [np.nan] * 3}
+    arrays = {f"diagnostics_{name}": np.array(curve) for name, curve in curves.items()}
+    (chart,) = inside.blocks(compare([made_up.changed(made_up.run("a", 0.5), arrays)]))
+    drawn = {ax.get_title(): ax.lines[0].get_xydata().tolist() for ax in chart.figure.axes}
+    assert drawn == {"loss": [[1, 3], [2, 2], [3, 1]], "rank": [[2, 5], [3, 6]]}
 
 
 def test_one_seed_has_no_interval_and_no_test():
@@ -90,12 +151,14 @@ def test_the_learning_curve_averages_only_the_contexts_seen():
     }
     steps, scores = retention.seen_so_far(arrays)
     assert steps.tolist() == [10, 20] and scores == pytest.approx([0.9, 0.6])
+    _, scores = retention.seen_so_far(arrays | {"held_out_sizes": np.array([3, 1, 5])})
+    assert scores == pytest.approx([0.9, 0.7])
 
 
 def test_seeds_are_averaged_only_where_all_were_measured():
-    curve = mean_curve([([0, 10], [0.0, 1.0]), ([5, 20], [0.1, 0.4])])
+    curve = mean_curve([([0, 10], [0.0, 1.0]), ([5, 20], [0.1, 0.4])], "se")
     assert curve.x.tolist() == [5, 10]
-    assert curve.y == pytest.approx([0.3, 0.6]) and curve.error == pytest.approx([0.2, 0.4])
+    assert curve.y == pytest.approx([0.3, 0.6]) and curve.margin == pytest.approx([0.2, 0.4])
 
 
 def test_matrices_are_averaged_only_over_seeds_that_share_a_schedule():

@@ -8,10 +8,10 @@ import clsim
 from clsim.report import terminal_table
 
 
-def printed(results, width=120):
+def printed(results, width=120, spread="ci"):
     console = Console(width=width, color_system=None)
     with console.capture() as capture:
-        console.print(terminal_table(results))
+        console.print(terminal_table(results, spread))
     return capture.get()
 
 
@@ -38,13 +38,33 @@ def test_the_lowest_error_wins_in_regression(tmp_path):
 def test_spread_bounds_budgets_failures_and_repeats_are_stated(tmp_path):
     runs = [made_up.run("replay", score, seed) for seed, score in enumerate([0.7, 0.8, 0.9])]
     runs += [made_up.run("joint", 0.99, seed, joint=True) for seed in range(3)]
-    runs += [made_up.run("big", 0.5, over_budget=True, repeated_samples=0.25)]
-    text = printed(made_up.results(tmp_path, [*runs, made_up.failed("broken", "Error")]))
-    assert line_of(text, "replay") == "1 replay 80.0% ± 10.0"
-    assert line_of(text, "big") == "2 big (over budget, only 1 seed) 50.0%"
-    assert line_of(text, "joint") == "joint (upper bound) 99.0% ± 0.0"
-    assert line_of(text, "broken") == "broken (1 failed) –"
+    big = made_up.run("big", 0.5, over_budget=True, memory_bytes=2000, repeated_samples=0.25)
+    runs += [made_up.changed(big, meta={"budget": 1000}), made_up.failed("broken", "Error")]
+    results = made_up.results(tmp_path, runs)
+    text = printed(results)
+    assert line_of(text, "replay") == "1 replay 80.0% ± 24.8 –"
+    assert line_of(printed(results, spread="sd"), "replay") == "1 replay 80.0% ± 10.0 –"
+    assert "big (seed 0) met a limit. It held 2 kB, over the budget of 1 kB." in text
+    assert line_of(text, "big") == "2 big (over budget, only 1 seed) 50.0% 2 kB"
+    assert line_of(text, "joint") == "joint (mixed stream) 99.0% –"
+    assert line_of(text, "broken") == "broken (1 failed) – –"
     assert "Samples repeated (up to 25% of the stream)" in " ".join(text.split())
+
+
+def test_an_agent_that_had_no_room_to_grow_is_said_to(tmp_path):
+    event = {"step": 3, "kind": "limit", "text": "No column fits the budget."}
+    run = made_up.changed(made_up.run("net", 0.9, limits_met=1), meta={"events": [event]})
+    text = printed(made_up.results(tmp_path, [run]))
+    assert line_of(text, "net") == "1 net (met a limit) 90.0%"
+    assert "net (seed 0) met a limit. Step 3: No column fits the budget." in text
+
+
+def test_a_stream_of_repeats_ranks_by_the_held_out_score(tmp_path):
+    runs = [
+        made_up.run(agent, online, final_accuracy=final, probe="cued", fresh_visits=0.05)
+        for agent, online, final in (("sprinter", 0.9, 0.2), ("keeper", 0.6, 0.8))
+    ]
+    assert line_of(printed(made_up.results(tmp_path, runs)), "keeper").startswith("1 ")
 
 
 def test_names_are_neither_markup_nor_control_codes(tmp_path):
@@ -64,8 +84,8 @@ def test_a_narrow_terminal_loses_whole_columns_and_keeps_the_scores(tmp_path):
 def test_it_imports_no_slow_library(tmp_path):
     made_up.results(tmp_path, [made_up.run("a", 0.5, seed) for seed in range(2)])
     script = """
-import sys, rich, clsim.report, clsim.study
-rich.print(clsim.report.terminal_table(clsim.study.load(sys.argv[1])))
+import sys, rich, clsim.report
+rich.print(clsim.report.terminal_table(clsim.load(sys.argv[1])))
 assert not {"pandas", "scipy", "matplotlib", "jinja2", "torch"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True, capture_output=True)

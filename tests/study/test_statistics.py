@@ -5,6 +5,7 @@ from scipy import stats
 
 from clsim import InputError
 from clsim.results import statistics
+from clsim.results.spread import margin
 
 
 def table(world="w", **agents):
@@ -51,8 +52,22 @@ def test_each_world_is_corrected_for_its_own_comparisons():
     assert (found.p_holm / found.p).iloc[[0, 3]].tolist() == pytest.approx([3, 1])
 
 
-def test_equal_gaps_on_two_seeds_are_no_proof():
-    assert statistics.differences(table(a=[1, 2], b=[0, 1]), "score").p[0] == 0.5
+def test_seeds_that_all_agree_are_one_measurement():
+    runs = table(a=[0.9001] * 10, b=[0.9] * 10)
+    row = statistics.differences(runs, "score").iloc[0]
+    assert np.isnan([row.p, row.low, row.high]).all() and not row.significant
+    assert statistics.means(runs, "score")[["low", "high"]].isna().all(axis=None)
+
+
+def test_seeds_that_replay_one_file_are_no_test():
+    runs = table(a=[0.9002, 0.9003] * 5, b=[0.9] * 10)
+    assert statistics.differences(runs.assign(row_order=False), "score").significant[0]
+    assert statistics.differences(runs.assign(row_order=True), "score").p.isna().all()
+
+
+@pytest.mark.parametrize(("spread", "expected"), [("ci", 2.484138), ("sd", 1), ("se", 3**-0.5)])
+def test_each_meaning_of_a_margin(spread, expected):
+    assert margin([1, 2, 3], spread) == pytest.approx(expected)
 
 
 def test_an_unknown_metric_gets_a_suggestion():

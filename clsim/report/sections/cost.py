@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from clsim.report import plotting, wording
 from clsim.report.comparison import Comparison, Curve
+from clsim.report.happenings import limits
 from clsim.report.palette import MUTED, TEXT
 from clsim.report.plotting import Chart
 from clsim.report.tables import Cell, Table, agent_cell, metric_table
@@ -41,20 +42,9 @@ def front(points: Mapping[str, tuple[float, float]]) -> list[str]:
 def _limits(world: Comparison) -> Iterator[Table]:
     rows = []
     for agent, runs in world.runs.items():
-        met: dict[int, list[str]] = {}
-        for run in runs:
-            limits = [event for event in run.meta["events"] if event["kind"] == "limit"]
-            said = {event["text"]: event["step"] for event in reversed(limits)}
-            lines = [f"Step {step:,}: {text}" for text, step in reversed(said.items())]
-            if run.summary.get("over_budget"):
-                held, budget = map(wording.size, (run.summary["memory_bytes"], run.meta["budget"]))
-                lines.append(f"It held {held}, over the budget of {budget}.")
-            met[run.summary["seed"]] = lines
-        seeds = [seed for seed, lines in met.items() if lines]
-        if seeds:
-            more = f"and {len(met[seeds[0]]) - 3} more" if len(met[seeds[0]]) > 3 else ""
-            account = Cell(f"Seed {seeds[0]}. " + " ".join(met[seeds[0]][:3]), more)
-            rows.append([agent_cell(world, agent), Cell(f"{len(seeds)}/{len(runs)}"), account])
+        if met := [run for run in runs if limits(run)]:
+            account = Cell(f"Seed {met[0].summary['seed']}. {limits(met[0])}")
+            rows.append([agent_cell(world, agent), Cell(f"{len(met)}/{len(runs)}"), account])
     if rows:
         reading = "These agents ran out of room, and their scores include what they did about it."
         yield Table("limits", "Limits met", reading, ["Agent", "Runs", "What happened"], rows, 3)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from clsim.report.changes import changes
 from clsim.report.comparison import Comparison
+from clsim.report.happenings import changes
 from clsim.report.tables import Cell, Table, agent_cell, metric_table
 
 

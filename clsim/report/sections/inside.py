@@ -1,22 +1,28 @@
-"""A look inside the agents: their confusions, their layers and their dreams."""
+"""A look inside the agents: their confusions, layers, dreams and own curves."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
+from clsim.agent import Array
 from clsim.report import plotting, wording
 from clsim.report.comparison import Comparison
 from clsim.report.heatmaps import heatmaps
 from clsim.report.plotting import Chart
+from clsim.results.record import DIAGNOSTICS
+
+_MOST_DIAGNOSTICS = 24
 
 
 def blocks(world: Comparison) -> Iterator[Chart]:
     yield from _confusion(world)
     yield from _cka(world)
     yield from _dreams(world)
+    yield from _diagnostics(world)
 
 
 def _confusion(world: Comparison) -> Iterator[Chart]:
@@ -68,6 +74,40 @@ def _cka(world: Comparison) -> Iterator[Chart]:
         f"lines sag. {world.alignment}"
     )
     yield Chart("cka", "Drift by layer", reading, figure)
+
+
+def _diagnostics(world: Comparison) -> Iterator[Chart]:
+    runs = (run for own in world.runs.values() for run in own)
+    names = dict.fromkeys(name for run in runs for name in run.diagnostics)
+    found = {
+        name: curves
+        for name in list(names)[:_MOST_DIAGNOSTICS]
+        if (curves := world.curves(DIAGNOSTICS + name, partial(_reported, DIAGNOSTICS + name)))
+    }
+    if not found:
+        return
+    figure, axes = plotting.panels(len(found), 3, 1.5)
+    lines = {}
+    for ax, (name, curves) in zip(axes, found.items(), strict=True):
+        for agent, curve in curves.items():
+            lines[plotting.agent_label(world, agent)] = plotting.agent_line(ax, world, agent, curve)
+        plotting.name_panel(ax, name, 2)
+        plotting.ticks(ax.xaxis, wording.count, 4, whole=True)
+        plotting.ticks(ax.yaxis, wording.number, 4)
+        ax.grid(axis="y")
+    figure.supxlabel("Step")
+    plotting.key(figure, list(lines.items()))
+    reading = [
+        "What the agents report of themselves through diagnostics().",
+        f"The arrays hold all {len(names)} curves." if len(names) > _MOST_DIAGNOSTICS else "",
+        world.bands,
+    ]
+    yield Chart("diagnostics", "Diagnostics", wording.paragraph(reading), figure)
+
+
+def _reported(name: str, arrays: dict[str, Array]) -> tuple[Array, Array]:
+    known = np.isfinite(arrays[name])
+    return arrays[f"{DIAGNOSTICS}steps"][known], arrays[name][known]
 
 
 def _dreams(world: Comparison) -> Iterator[Chart]:

@@ -18,16 +18,17 @@ from clsim.report.tables import Table, metric_table
 
 _KEPT = {
     "learning_accuracy": "each context just after its first visit",
-    "anytime_accuracy": "the contexts seen so far, averaged along the stream",
+    "average_incremental_accuracy": "the contexts seen so far, as each first visit ends",
+    "anytime_accuracy": "the contexts seen so far, at regular probes along the stream",
     "top5_accuracy": "the true class is among the five best at the end",
     "global_forgetting": "points lost on earlier contexts along the way",
     "local_forgetting": "points lost when choosing only among a context's own classes",
-    "intransigence": "points by which the upper bound beats learning accuracy",
+    "intransigence": "points by which joint training beats learning accuracy",
 }
 _SWITCHES = {
     "min_accuracy": "each old context at its worst probe",
     "worst_case_accuracy": "the same, counting the current context too",
-    "stability_gap": "points regained between that low and the end",
+    "stability_gap": "points regained between that low and the end, unless most was lost for good",
     "recovery_steps": "from a return to a context until 90% of its earlier level is back",
     "remembering_samples": "the cue that brings back as much",
 }
@@ -114,11 +115,12 @@ def _contexts(world: Comparison) -> Iterator[Chart]:
 
 
 def seen_so_far(arrays: dict[str, Array]) -> tuple[Array, Array]:
-    """At each probe, the mean over the contexts that had begun by then."""
+    """At each probe, the score pooled over the contexts that had begun by then."""
     steps = arrays["curve_steps"]
     begun = steps[:, None] > arrays["first_visit"]
     started = begun.any(axis=1)
-    return steps[started], np.mean(arrays["curve"][started], axis=1, where=begun[started])
+    weights = (begun * arrays.get("held_out_sizes", 1))[started]
+    return steps[started], np.average(np.nan_to_num(arrays["curve"][started]), 1, weights)
 
 
 def _learning_curve(world: Comparison) -> Iterator[Chart]:
@@ -126,14 +128,14 @@ def _learning_curve(world: Comparison) -> Iterator[Chart]:
     if not any(len(curve.x) > 1 for curve in curves.values()):
         return
     steps = np.concatenate([curve.x for curve in curves.values()])
-    for agent in curves.keys() & world.bounds:
+    for agent in curves.keys() & world.joint:
         if len(curves[agent].x) == 1:  # probed at the end alone, it is a level to compare with
             curves[agent] = Curve(np.array([steps.min(), steps.max()]), curves[agent].y.repeat(2))
     figure, _ = plotting.agent_curves(
         world, curves, "Step", f"{world.scoring.name.title()} on contexts seen"
     )
     reading = (
-        f"{world.held_out} averaged over the contexts met so far. An agent that keeps what it "
+        f"{world.held_out} on the contexts met so far. An agent that keeps what it "
         f"learns stays level as they accumulate. {world.bands}"
     )
     yield Chart("learning-curve", "Learning curve", reading, figure)
@@ -163,7 +165,7 @@ def _remembering(world: Comparison) -> Iterator[Chart]:
     cues = next(r for r in world.runs[next(iter(old))] if "remembering_cues" in r.arrays)
     labels = [f"{size:,}" for size in cues.arrays["remembering_cues"]]
     figure, axes = plotting.panels(len(old), 5, 1.5 if len(old) <= 5 else 1.0)
-    values = np.concatenate([curve.extent for curve in (*old.values(), *unseen.values())])
+    values = np.concatenate([curve.y for curve in (*old.values(), *unseen.values())])
     for ax, (agent, curve) in zip(axes, old.items(), strict=True):
         plotting.agent_line(ax, world, agent, curve, linestyle="-")
         if agent in unseen:

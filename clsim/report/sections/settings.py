@@ -13,12 +13,14 @@ from clsim.report.plotting import Chart
 from clsim.report.standings import Row, Standings, grouped
 from clsim.report.tables import Cell, Table
 from clsim.results.names import variant_name, written
-from clsim.results.statistics import interval
+from clsim.results.spread import Spread, margin, meaning
 
 _DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))
 
 
-def sweeps(rows: list[Row], keys: list[str], inks: Mapping[str, Ink]) -> Iterator[Chart]:
+def sweeps(
+    rows: list[Row], keys: list[str], inks: Mapping[str, Ink], spread: Spread = "ci"
+) -> Iterator[Chart]:
     finished = [row for row in rows if row["status"] == "ok"]
     for key in keys:
         worlds = grouped(finished, "base_world")
@@ -28,11 +30,11 @@ def sweeps(rows: list[Row], keys: list[str], inks: Mapping[str, Ink]) -> Iterato
         figure, axes = plotting.panels(len(worlds), 3, 2.1 if len(worlds) <= 3 else 1.7)
         lines: dict[str, Line2D] = {}
         for ax, (name, own) in zip(axes, worlds.items(), strict=True):
-            lines |= _sweep(ax, own, key, [other for other in keys if other != key], inks)
+            lines |= _sweep(ax, own, key, [other for other in keys if other != key], inks, spread)
             ax.set_title(wording.short(name))
         beside = len(worlds) == 1 and len(lines) <= 12
         plotting.key(figure, list(lines.items()), beside)
-        reading = "The ranking score at each value, with 95% intervals if there are several seeds."
+        reading = f"The ranking score at each value. Bars are {meaning(spread)} of the seeds."
         if any(line.get_linestyle() == ":" for line in lines.values()):
             reading += " A dotted level is an agent that this setting was not swept for."
         yield Chart(
@@ -45,7 +47,7 @@ def _set(row: Row, key: str) -> bool:
 
 
 def _sweep(
-    ax: Axes, rows: list[Row], key: str, others: list[str], inks: Mapping[str, Ink]
+    ax: Axes, rows: list[Row], key: str, others: list[str], inks: Mapping[str, Ink], spread: Spread
 ) -> dict[str, Line2D]:
     world = Standings(rows)
     rank = world.scoring.rank
@@ -68,10 +70,11 @@ def _sweep(
             continue
         points = grouped(({"x": places[str(row[key])], "y": row[rank]} for row in own), "x")
         x = sorted(points)
-        mean, low, _ = np.array([interval(np.array([p["y"] for p in points[at]])) for at in x]).T
+        scores = [[point["y"] for point in points[at]] for at in x]
+        mean, half = np.array([(np.mean(seeds), margin(seeds, spread)) for seeds in scores]).T
         dash = _DASHES[drawn.count(own[0]["base_agent"]) % len(_DASHES)]
         drawn.append(own[0]["base_agent"])
-        ax.vlines(x, low, 2 * mean - low, color=ink.colour, linewidth=0.7)
+        ax.vlines(x, mean - half, mean + half, color=ink.colour, linewidth=0.7)
         (lines[label],) = ax.plot(x, mean, color=ink.colour, marker=ink.marker, linestyle=dash)
     plotting.ticks(ax.yaxis, wording.number if world.regression else plotting.whole_percent)
     if not world.regression:
@@ -118,7 +121,7 @@ def tuning(choices: list[dict[str, Any]], inks: Mapping[str, Ink]) -> Iterator[T
                 count = Cell(str(len(choice["candidates"])))
                 chosen.append([*names, Cell(settings, flags=flags), count, result])
     reading = (
-        "Chosen on validation data and on other seeds than those reported. If a value is the "
+        "Chosen on data and seeds that are not reported. If a value is the "
         "lowest or highest tried, a better one may lie beyond it."
     )
     header = ["World", "Agent", "Settings", "Tried", "Validation score"]

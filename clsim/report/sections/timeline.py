@@ -13,7 +13,7 @@ from clsim.report import plotting, wording
 from clsim.report.comparison import Comparison
 from clsim.report.palette import FAINT, MUTED, TEXT, context_colours
 from clsim.report.plotting import Chart
-from clsim.results.record import RunResult
+from clsim.results.record import RunRecord
 
 _COLUMNS = 2_000  # no strip is cut finer than a screen or a printer could show
 _POINTS = 350
@@ -89,11 +89,12 @@ def blocks(world: Comparison) -> Iterator[Chart]:
         keyed = np.arange(len(names)) if unmarked else truth
         plotting.key(figure, _key(names, colours, keyed, extras))
 
+    setback = "spike" if world.regression else "dip"
     reading = [
         "" if unmarked else "The top band is the true context.",
         f"Each lane is an agent's {world.scoring.name} on the stream of seed {world.seed}, "
-        f"averaged over {wording.plural(window, 'step')}: "
-        f"a {'spike' if world.regression else 'dip'} on returning to a context is forgetting.",
+        f"averaged over {wording.plural(window, 'step')}.",
+        "" if unmarked else f"A {setback} on returning to a context is forgetting.",
         "A thin band is the agent's belief." if beliefs else "",
         "It is coloured as the context that it overlaps most." if beliefs and not unmarked else "",
         "The fill is pale where all samples were repeats." if repeats.any() else "",
@@ -107,7 +108,7 @@ def binned(values: Array, window: int) -> Array:
     return np.add.reduceat(values.astype(float), starts) / np.diff(starts, append=len(values))
 
 
-def matched(run: RunResult) -> Array:
+def matched(run: RunRecord) -> Array:
     """Beliefs renumbered as true contexts, one to one, largest overlap first.
 
     An agent's ids are its own. Those left over are numbered on from the last true context, so

@@ -16,7 +16,7 @@ from clsim.evaluation.metrics import Retention, mean, pooled, samples_to_remembe
 from clsim.evaluation.observer import Log
 from clsim.evaluation.options import Evaluation
 from clsim.evaluation.plan import Plan
-from clsim.evaluation.prequential import mean_recall, online_scores
+from clsim.evaluation.baselines import final_scores, online_scores
 from clsim.results.record import DIAGNOSTICS, FORMAT, NO_BELIEF, alarms, summary_row
 from clsim.system.object_graph import MEMORY_KINDS
 from clsim.system.version import VERSION
@@ -130,9 +130,8 @@ class _Summary:
             arrays["seen_top5"] = self._pooled(arrays["top5_matrix"], seen)
             self.row["top5_accuracy"] = arrays["seen_top5"][-1]
         if (confusion := probes[plan.end].confusion) is not None:
-            arrays["confusion"], counts = confusion, confusion.sum(1)
-            self.row["final_balanced_accuracy"] = mean_recall(np.diagonal(confusion), counts)
-            self.row["final_majority_accuracy"] = counts.max() / counts.sum()
+            arrays["confusion"] = confusion
+            self.row |= final_scores(confusion)
         if not plan.joint:
             self._add_retention()
 

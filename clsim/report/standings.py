@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from math import isnan
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from clsim.report import wording
 from clsim.results.record import runs_dry, scoring
@@ -12,15 +12,30 @@ from clsim.results.spread import Spread, margin, meaning
 
 Row = dict[str, Any]
 
-# Answers that ignore the inputs: each one's name, and the column that says who clearly beat it.
-_BASELINES = {
-    "majority_accuracy": ("majority", "beats_majority"),
-    "running_mean_error": ("running mean", "beats_majority"),
-    "no_change_accuracy": ("no-change", "beats_no_change"),
-    "no_change_error": ("no-change", "beats_no_change"),
+
+class Baseline(NamedTuple):
+    """An answer that ignores the inputs."""
+
+    name: str
+    answer: str
+    score: str  # its column
+    beaten: str  # the column that says whether an agent clearly led it
+
+
+_BASELINES = {  # by the column that ranks
+    "online_accuracy": (
+        Baseline("majority", "the commonest label so far", "majority_accuracy", "beats_majority"),
+        Baseline("no-change", "the latest label", "no_change_accuracy", "beats_no_change"),
+    ),
+    "online_error": (
+        Baseline("running mean", "the mean label so far", "running_mean_error", "beats_majority"),
+        Baseline("no-change", "the latest label", "no_change_error", "beats_no_change"),
+    ),
+    "final_accuracy": (
+        Baseline("majority", "one label", "final_majority_accuracy", "final_beats_majority"),
+    ),
 }
 _IMBALANCE = 0.05  # between accuracy and balanced accuracy, at which a ranking shows both
-_TIE = 0.001  # with a constant answer, on held-out data
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
@@ -94,33 +109,21 @@ class Standings:
         beaten = any(self._badness(other) < self._badness(agent) for other in self.ranked)
         return "mixed stream" if self.by_online or self.cued or beaten else "upper bound"
 
-    def baselines(self) -> dict[str, list[float]]:
-        """What ignoring the inputs would score in the ranking column, on each seed.
+    def baselines(self) -> dict[Baseline, list[float]]:
+        """Their scores on each seed. A held-out ranking shows its own only if it goes unbeaten."""
+        shown = {}
+        for baseline in _BASELINES.get(self.scoring.rank, ()):
+            rows = (row for agent in self.ranked for row in self.by_agent[agent])
+            known = (row for row in rows if row[baseline.score] is not None)
+            scores = list({row["seed"]: row[baseline.score] for row in known}.values())
+            if scores and (self.by_online or any(map(self.unbeaten, self.ranked))):
+                shown[baseline] = scores
+        return shown
 
-        A held-out ranking has its baseline only when some agent fails to beat it.
-        """
-        if self.by_online:
-            columns = {name: column for column, (name, _) in _BASELINES.items() if self.has(column)}
-        else:
-            columns = {"majority": "final_majority_accuracy"} if self._any_unbeaten() else {}
-        found = {
-            name: {seed: v for a in self.ranked for seed, v in self.by_seed(a, column).items()}
-            for name, column in columns.items()
-        }
-        return {name: list(scores.values()) for name, scores in found.items() if scores}
-
-    def unbeaten(self, agent: str) -> list[str]:
-        """The baselines that this agent did not clearly beat on most of its seeds."""
-        if agent not in self.ranked:
-            return []
-        if self.by_online:
-            return [
-                name
-                for column, (name, verdict) in _BASELINES.items()
-                if self.values(agent, column) and fmean(self.values(agent, verdict)) <= 0.5
-            ]
-        own, constant = (self.mean(agent, c) for c in ("final_accuracy", "final_majority_accuracy"))
-        return ["majority"] if constant and (own or 0) <= constant + _TIE else []
+    def unbeaten(self, agent: str) -> list[Baseline]:
+        """Those that this agent did not clearly beat on most of its seeds."""
+        rivals = _BASELINES.get(self.scoring.rank, ()) if agent in self.ranked else ()
+        return [b for b in rivals if (won := self.mean(agent, b.beaten)) is not None and won <= 0.5]
 
     def flags(self, agent: str) -> list[str]:
         """What a reader must know before comparing this agent with the others."""
@@ -142,16 +145,16 @@ class Standings:
         """A sentence for each baseline that is not beaten, with the agents that fall short."""
         sentences, write = [], self.measure(self.scoring.rank).write
         sign = -1 if self.scoring.higher_is_better else 1
-        for name, scores in self.baselines().items():
+        for baseline, scores in self.baselines().items():
             level = fmean(scores)
-            short = [agent for agent in self.ranked if name in self.unbeaten(agent)]
+            short = [agent for agent in self.ranked if baseline in self.unbeaten(agent)]
             ahead = [agent for agent in short if self._badness(agent) < sign * level]
             behind = [agent for agent in short if agent not in ahead]
             for agents, how in ((ahead, " by more than chance"), (behind, "")):
                 if agents:
                     sentences.append(
                         f"{wording.listed(agents)} {'do' if agents[1:] else 'does'} not beat the "
-                        f"{name} baseline ({write(level)}){how}."
+                        f"{baseline.name} baseline ({write(level)}){how}."
                     )
         return sentences
 
@@ -165,8 +168,10 @@ class Standings:
                     "Every seed replays the same rows, so ± shows only the luck of the seed, "
                     "and no gap is tested."
                 )
-        if names := self.baselines():
-            sentences.append(f"Baselines ignore the inputs: {', '.join(map(self._told, names))}.")
+        if answers := [
+            f"{baseline.name} answers {baseline.answer}" for baseline in self.baselines()
+        ]:
+            sentences.append(f"Baselines ignore the inputs: {', '.join(answers)}.")
         if share := max((row.get("warm_up") or 0 for row in self.rows), default=0):
             lead = wording.number(100 * share)
             sentences.append(f"The first {lead}% of the stream is learned but not scored.")
@@ -191,17 +196,6 @@ class Standings:
         unit = "row" if self.replayed else "sample"
         extent = f" over {wording.plural(int(counts.pop()), unit)}" if len(counts) == 1 else ""
         return f"online (prequential) {self.scoring.name}{extent}"
-
-    def _told(self, baseline: str) -> str:
-        answer = {
-            "majority": "the commonest label" + " so far" * self.by_online,
-            "running mean": "the mean of the labels so far",
-            "no-change": "the latest label",
-        }
-        return f"{baseline} answers {answer[baseline]}"
-
-    def _any_unbeaten(self) -> bool:
-        return any(map(self.unbeaten, self.ranked))
 
     def _badness(self, agent: str) -> float:
         mean = self.mean(agent, self.scoring.rank)

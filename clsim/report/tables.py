@@ -113,8 +113,10 @@ def mean_cell(world: Standings, agent: str, column: str, interval: bool = True) 
 def baseline_cells(world: Standings) -> dict[str, Cell]:
     measure = world.measure(world.scoring.rank)
     return {
-        f"{name} baseline": Cell(measure.write(fmean(scores)), world.margin(scores, measure))
-        for name, scores in world.baselines().items()
+        f"{baseline.name} baseline": Cell(
+            measure.write(fmean(scores)), world.margin(scores, measure)
+        )
+        for baseline, scores in world.baselines().items()
     }
 
 

@@ -76,7 +76,7 @@ class _Ranking:
             table.add_row(world.rank(agent), name, *cells)
         for baseline, scores in world.baselines().items():
             table.add_row(
-                "", f"{baseline} baseline", self._cell(scores, columns[0]), style="italic"
+                "", f"{baseline.name} baseline", self._cell(scores, columns[0]), style="italic"
             )
         return table
 

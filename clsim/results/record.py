@@ -66,6 +66,7 @@ COLUMNS = {
     "top5_accuracy": Metric("Final accuracy within the five best of the classes seen", True),
     "final_balanced_accuracy": Metric("Final accuracy with every class counting alike", True),
     "final_majority_accuracy": Metric("The best final accuracy that one constant answer gets"),
+    "final_beats_majority": Metric("Whether its final accuracy clearly led that"),
     "beats_majority": Metric("Whether it clearly led the majority (or running mean) online"),
     "beats_no_change": Metric("Whether it clearly led the no-change baseline online"),
     "intransigence": Metric("A joint run's accuracy, less `learning_accuracy`", False),

@@ -1,4 +1,4 @@
-"""Prequential (test-then-train) scores, and the baselines that ignore the inputs."""
+"""Prequential (test-then-train) and final scores, beside baselines that ignore the inputs."""
 
 import numpy as np
 
@@ -29,8 +29,8 @@ def online_scores(trace: dict[str, Array], scored: Array, n_classes: int) -> dic
     sign, informed = -1 if regression else 1, heard > 0
     row = {
         "scored_samples": len(own),
-        "beats_majority": leads(sign * own[informed], sign * usual[informed]),
-        "beats_no_change": leads(sign * own[informed], sign * latest[informed]),
+        "beats_majority": leads(sign * (own - usual)[informed]),
+        "beats_no_change": leads(sign * (own - latest)[informed]),
     }
     if regression:
         names = ("online_error", "running_mean_error", "no_change_error")
@@ -39,6 +39,18 @@ def online_scores(trace: dict[str, Array], scored: Array, n_classes: int) -> dic
         row["balanced_accuracy"] = mean_recall(np.bincount(targets, own), np.bincount(targets))
         row["kappa_temporal"] = kappa(own.mean(), latest.mean())
     return row | {name: s.mean() for name, s in zip(names, (own, usual, latest), strict=True)}
+
+
+def final_scores(confusion: Array) -> dict[str, float]:
+    """The same columns for the held-out samples, where the baseline is the best constant."""
+    hits, counts = np.diagonal(confusion), confusion.sum(1)
+    usual = counts.argmax()
+    won, lost = hits.sum() - hits[usual], counts[usual] - hits[usual]
+    return {
+        "final_balanced_accuracy": mean_recall(hits, counts),
+        "final_majority_accuracy": counts[usual] / counts.sum(),
+        "final_beats_majority": leads(np.repeat([1, -1], [won, lost])),
+    }
 
 
 def running_majority(labels: Array, n_classes: int) -> Array:
@@ -51,9 +63,8 @@ def running_mean(labels: Array) -> Array:
     return labels.cumsum(dtype=np.float64) / np.arange(1, len(labels) + 1)
 
 
-def leads(scores: Array, others: Array) -> bool:
-    """Whether the lead, sample by sample, is more than chance. On hits this is McNemar's test."""
-    gains = scores - others
+def leads(gains: Array) -> bool:
+    """Whether these gains, one a sample, add up to more than chance. On hits: McNemar's test."""
     return bool(gains.sum() > CLEAR * np.linalg.norm(gains))
 
 

@@ -1,3 +1,3 @@
 description: Plain gradient descent, with nothing against forgetting. The lower reference.
 network: {kind: mlp, hidden: [100, 100]}
-optimizer: {kind: sgd, lr: 0.03}
+optimizer: {kind: sgd}  # its rate follows the batch size

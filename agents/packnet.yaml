@@ -3,4 +3,3 @@ extends: finetune
 network:
   kind: packnet
   body: {kind: mlp, hidden: [200, 200]}
-context: {kind: auto, otherwise: filter}

@@ -3,4 +3,3 @@ extends: finetune
 network:
   kind: progressive
   body: {kind: mlp, hidden: [100, 100]}
-context: {kind: auto, otherwise: filter}

@@ -3,4 +3,3 @@ extends: finetune
 network:
   kind: xdg
   body: {kind: mlp, hidden: [400, 400]}
-context: {kind: auto, otherwise: filter}

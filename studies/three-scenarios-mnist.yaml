@@ -35,5 +35,5 @@ blocks:
   - worlds: [*task, *domain, *class]
     seeds: 1
     agents:
-      - {extends: dgr, network: *mlp, set: {methods.dgr.distil: false, methods.dgr.balanced: false}}
-      - {extends: dgr, name: dgr-distil, network: *mlp, set: {methods.dgr.balanced: false}}
+      - {extends: dgr, network: *mlp, set: {methods.dgr.distil: false}}
+      - {extends: dgr, name: dgr-distil, network: *mlp}

@@ -1,7 +1,8 @@
 """What each `context` in a neural agent's recipe names."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from clsim.agent import Problem
 from clsim.context.detector import Detector
@@ -23,25 +24,34 @@ DETECTORS = Family(
 DetectorPart = Annotated[Part[Detector], DETECTORS]
 
 
-def told_if_revealed(problem: Problem, otherwise: DetectorPart = Part("periodic")) -> Detector:
+def told_if_revealed(problem: Problem, otherwise: DetectorPart | None = None) -> Detector:
     """`told` where the world reveals anything, and `otherwise` where it does not.
 
-    An agent with a head for each context takes `filter` unless the world names the context.
+    That is `periodic`, or `filter` for an agent that needs true tasks. With a head for each
+    context, revealed boundaries are only a hint to the filter, which also knows a return.
     """
-    return otherwise(problem) if problem.reveal == "nothing" else Told(problem)
+    if problem.reveal != "nothing":
+        return Told(problem)
+    return (otherwise or DETECTORS.part("periodic"))(problem)
 
 
-def detector_for(part: Part[Detector], problem: Problem, per_context: bool) -> Detector:
-    """The agent's detector. A head for each context, `per_context`, asks more of it: to know a
-    context when it returns, and to pick the head for a held-out input."""
-    if not per_context:
-        return part(problem)
+def detector_for(
+    part: Part[Detector], problem: Problem, per_context: bool, methods: Iterable[Part[Any]] = ()
+) -> Detector:
+    """The detector of an agent with these methods, and perhaps a head for each context."""
     bayes_filter = DETECTORS.part("filter")
-    if part.kind == "auto" and problem.reveal != "context":  # a bare boundary is only a hint
-        detector = part.options["otherwise"](problem)
-        detector = detector if detector.finds_contexts else bayes_filter(problem)
-    else:
-        detector = part(problem)
-    if detector.places_inputs or not detector.finds_contexts:
-        return detector
-    return TaskInference(detector, bayes_filter(replace(problem, label_delay=0)))
+    if part.kind == "auto" and (per_context or any(map(_needs_tasks, methods))):
+        otherwise = part.options["otherwise"] or bayes_filter
+        if per_context and problem.reveal == "boundaries":
+            part = otherwise if otherwise.kind == "filter" else bayes_filter
+        elif problem.reveal == "nothing":
+            part = otherwise
+    detector = part(problem)
+    if per_context and detector.finds_contexts and not detector.places_inputs:
+        return TaskInference(detector, bayes_filter(replace(problem, label_delay=0)))
+    return detector
+
+
+def _needs_tasks(method: Part[Any]) -> bool:
+    needs = getattr(method.constructor, "needs_tasks", None)
+    return needs is not None and needs(**method.options)

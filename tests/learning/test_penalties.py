@@ -76,7 +76,7 @@ def test_fisher_matches_one_backward_pass_for_each_sample(network):
 def test_ewc_is_the_sum_of_its_tasks_penalties():
     model = linear_model([[0.0]], regression=True)  # here F = x²
     method = EWC(model, strength=1)
-    for x, position in ((1, 2.0), (2, -1.0)):
+    for model.tasks, x, position in ((1, 1, 2.0), (2, 2, -1.0)):
         model.weights.values.fill_(position)
         method.consolidate(samples([[x]], [0.0]))
     model.weights.values.fill_(5)

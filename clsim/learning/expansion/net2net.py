@@ -51,6 +51,10 @@ class Net2Net(Method):
         self.growths, self.tasks = 0, 1
         self._restart()
 
+    @staticmethod
+    def needs_tasks(when: str, **options: object) -> bool:
+        return when == "context"
+
     def observe(self, step: Step) -> None:
         if self._is_needed(step) if self.when == "need" else self.model.tasks > self.tasks:
             self.tasks = self.model.tasks

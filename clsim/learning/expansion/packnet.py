@@ -8,7 +8,14 @@ from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
 from clsim.agent import Problem
-from clsim.learning.networks.network import BodyPart, Network, Tags, count_parameters, each_tag
+from clsim.learning.networks.network import (
+    BodyPart,
+    Network,
+    Tags,
+    as_features,
+    count_parameters,
+    each_tag,
+)
 from clsim.learning.weights import choose
 from clsim.recipes.parts import Part
 
@@ -52,7 +59,7 @@ class PackNet(Network):
             owner = self.owners[name]
             inherited = self.snapshot.get(name, weight.detach()) * (owner < tag).view(torch.uint8)
             visible[name] = choose(owner == tag, weight, inherited)
-        return torch.func.functional_call(self.body, visible, x).flatten(1)
+        return as_features(torch.func.functional_call(self.body, visible, x))
 
     def add_context(self) -> None:
         self._pack()

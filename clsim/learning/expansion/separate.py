@@ -10,6 +10,7 @@ from clsim.learning.networks.network import (
     BodyPart,
     Network,
     Tags,
+    as_features,
     count_parameters,
     each_tag,
 )
@@ -38,7 +39,7 @@ class Separate(Network):
         return count_parameters(self.body)
 
     def features(self, x: Tensor, tags: Tags) -> Tensor:
-        return each_tag(lambda x, tag: self.columns[self.column_of[tag]](x).flatten(1), x, tags)
+        return each_tag(lambda x, tag: as_features(self.columns[self.column_of[tag]](x)), x, tags)
 
     def new_column(self) -> nn.Module:
         return self.make_body(self.problem)

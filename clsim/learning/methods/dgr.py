@@ -24,9 +24,7 @@ class GenerativeReplay(Distillation):
     """The last boundary's generator dreams inputs, and the last boundary's network labels them.
 
     In task t the network and the generator both minimise L(new)/t + (1 − 1/t) L(dreamt). With
-    `distil` the labels are the teacher's soft targets, and without it its best guesses. With
-    `balanced` every class is dreamt equally often: otherwise each boundary in the midst of a task
-    gives that task more of the dreams, until the older ones are gone.
+    `distil` the labels are the teacher's soft targets, and without it its best guesses.
     """
 
     repeatable = True
@@ -40,11 +38,9 @@ class GenerativeReplay(Distillation):
         hidden: Widths = (400, 400),
         latents: Width = 100,
         lr: PositiveFloat = 1e-3,
-        balanced: bool = True,
     ):
         super().__init__(model, strength)
         self.distil, self.temperature = distil or model.problem.regression, temperature
-        self.balanced = balanced
         with model.seeded():
             self.vae = VAE(model.problem, hidden, latents).to(model.device)
         self.optimizer = Adam(Weights(self.vae), lr)
@@ -53,6 +49,10 @@ class GenerativeReplay(Distillation):
         self.generator = model.generator()
         self.dreams: Samples | None = None
         self.dreamt_for = self.used = 0
+
+    @staticmethod
+    def needs_tasks(**options: object) -> bool:
+        return True  # at every tick of a clock, half-learned dreams would be copied once more
 
     def consolidate(self, window: Samples) -> None:
         super().consolidate(window)
@@ -83,7 +83,7 @@ class GenerativeReplay(Distillation):
             loss = criterion(drawn.scores, drawn.y)
         return self.strength * (1 - self.share) * loss
 
-    def observe(self, step: Step) -> None:
+    def track(self, step: Step) -> None:
         if step.drawn is None:
             loss = self.vae.losses(step.new.x, self.generator).mean()
         else:
@@ -103,8 +103,4 @@ class GenerativeReplay(Distillation):
         x = self.old_vae.dream(count, self.generator).numpy(force=True)
         scores = self.teacher.infer(x, tags)[0].numpy(force=True)
         y = scores[:, 0] if self.model.problem.regression else np.argmax(scores, axis=1)
-        dreams = Samples(x, y, tags, scores)
-        if not self.balanced or self.model.problem.regression:
-            return dreams
-        odds = 1 / np.bincount(y)[y]
-        return dreams.take(self.rng.choice(count, count, p=odds / odds.sum()))
+        return Samples(x, y, tags, scores)

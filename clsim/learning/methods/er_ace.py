@@ -8,8 +8,8 @@ from torch import Tensor
 from clsim.agent import Array
 from clsim.learning.criteria import ABSENT
 from clsim.learning.methods.replay import Capacity, Replay
-from clsim.learning.samples import Samples
 from clsim.learning.model import Model, Pass
+from clsim.learning.samples import Samples
 
 AUTHORS_BATCH = 10
 

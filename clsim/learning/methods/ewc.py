@@ -36,6 +36,7 @@ class OnlineEWC(QuadraticPenalty):
         self.decay, self.fisher, self.generator = decay, fisher, model.generator()
 
     def estimate(self, window: Samples) -> Tensor:
+        self.terms = self.decay * self.terms + 1
         return self.decay * self.importance + mean_sensitivity(
             self.model, window, self._directions, 2
         )

@@ -20,6 +20,7 @@ class MAS(QuadraticPenalty):
         super().__init__(model, strength)
 
     def estimate(self, window: Samples) -> Tensor:
+        self.terms += 1
         return self.importance + mean_sensitivity(
             self.model, window, lambda outputs: [2 * outputs.scores * present(outputs.scores)], 1
         )

@@ -15,6 +15,8 @@ class QuadraticPenalty(Method):
     would only overshoot, and in the end diverge.
     """
 
+    terms = 0.0  # how many visits' importances Ω adds up, in a method that adds them
+
     def __init__(self, model: Model, strength: float):
         super().__init__(model)
         self.strength, self.weights = strength, model.weights
@@ -37,7 +39,9 @@ class QuadraticPenalty(Method):
 
     def hold(self, importance: Tensor) -> None:
         self.importance.copy_(importance)
-        self.stiffness.copy_((2 * self.strength * importance).clamp(0, self.model.max_stiffness))
+        # Ticks and returns are no new tasks: counted as such, they would freeze a long life.
+        strength = self.strength * self.model.tasks / max(self.model.tasks, self.terms)
+        self.stiffness.copy_((2 * strength * importance).clamp(0, self.model.max_stiffness))
         self.holds = self.strength > 0
 
     def pull(self, gradient: Tensor) -> Tensor:
@@ -58,6 +62,6 @@ class PathPenalty(QuadraticPenalty):
         self.damping = damping
         self.path, self.previous = self.weights.zeros(), self.weights.snapshot()
 
-    def observe(self, step: Step) -> None:
+    def track(self, step: Step) -> None:
         self.path.addcmul_(step.gradient, self.previous.sub_(self.weights.values))
         self.previous.copy_(self.weights.values)

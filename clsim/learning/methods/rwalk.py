@@ -35,8 +35,8 @@ class RWalk(PathPenalty):
         self.start = self.weights.snapshot()
         self.steps = self.visits = 0
 
-    def observe(self, step: Step) -> None:
-        super().observe(step)
+    def track(self, step: Step) -> None:
+        super().track(step)
         slope = self.model.criterion.slope
         self.recent += mean_sensitivity(
             self.model, step.samples, lambda out: [slope(out.scores, out.y)], 2

@@ -23,8 +23,12 @@ class VAE(nn.Module):
 
     def __init__(self, problem: Problem, hidden: Sequence[int], latents: int):
         super().__init__()
-        self.shape, self.latents, self.images = problem.input_shape, latents, problem.images
-        self.colour = problem.images and self.shape[0] > 1
+        self.shape, self.latents, self.images = (
+            problem.input_shape,
+            latents,
+            problem.images and not problem.unscaled,
+        )
+        self.colour = self.images and self.shape[0] > 1
         down, up, inner = _convolutions(self.shape) if self.colour else ([], [], self.shape)
         sizes = [math.prod(inner), *(hidden[:1] if self.colour else hidden)]
         require_room(sizes[0], [*sizes[1:], latents, *sizes[::-1]])

@@ -19,7 +19,7 @@ _STRETCH = 4096  # samples whose freshness is settled at a time
 
 
 class Dealer:
-    """A pool goes by the first context that has it. Positions count the stream's samples."""
+    """The first context with a pool deals for all its twins. `start` and `stop` count samples."""
 
     def __init__(
         self, context_set: ContextSet, timeline: Timeline, mixed: Timeline | None, seed: int
@@ -31,7 +31,7 @@ class Dealer:
         self._cursor, self._dealt = 0, np.zeros(len(self._contexts), np.int64)
         self._passes: dict[Context, tuple[int, Array]] = {}  # each pool's latest
         totals = zip(self._contexts, self._count(mixed.owners), strict=True) if mixed else ()
-        self._shuffled = {pool: self._shuffle(pool, total) for pool, total in totals}
+        self._shuffled = {context: self._shuffle(context, total) for context, total in totals}
 
         self._fresh, self._settled = np.ones(len(self._owners), bool), 0
         size = 1 + max(int(context.pool.max()) for context in self._contexts)
@@ -43,10 +43,10 @@ class Dealer:
         An item of kept samples is their row. Those of an endless context are left to be drawn.
         """
         items, progress = np.zeros(stop - start, np.int64), np.empty(stop - start)
-        for pool, rows, ranks in self._ranks(start, stop):
-            progress[rows] = ranks / max(self._lifetimes[pool.number] - 1, 1)
-            if not pool.endless:
-                items[rows] = self._items(pool, ranks)
+        for context, rows, ranks in self._ranks(start, stop):
+            progress[rows] = ranks / max(self._lifetimes[context.number] - 1, 1)
+            if not context.endless:
+                items[rows] = self._items(context, ranks)
         return items, progress
 
     def fresh(self, start: int, stop: int) -> Array:
@@ -59,14 +59,14 @@ class Dealer:
     def _mark_repeats(self, start: int, stop: int) -> None:
         fresh, originals = self._fresh[start:stop], np.empty(stop - start, np.int64)
         candidates = defaultdict(list)
-        for pool, rows, ranks in self._ranks(start, stop):
-            if pool.endless:
+        for context, rows, ranks in self._ranks(start, stop):
+            if context.endless:
                 continue
-            fresh[rows] = first_pass = ranks < len(pool.pool)
+            fresh[rows] = first_pass = ranks < len(context.pool)
             if not self._sampler.endless:
-                rows, items = rows[first_pass], self._items(pool, ranks[first_pass])
+                rows, items = rows[first_pass], self._items(context, ranks[first_pass])
                 originals[rows] = self._sampler.originals(items)
-                candidates[pool.transform.signature].append(rows)
+                candidates[context.transform.signature].append(rows)
         # A first pass may still repeat a duplicate, or what an overlapping pool has shown.
         for signature, parts in candidates.items():
             rows, shown = np.sort(np.concatenate(parts)), self._shown[signature]
@@ -76,40 +76,40 @@ class Dealer:
             shown[inputs] = True
 
     def _ranks(self, start: int, stop: int) -> Iterator[tuple[Context, Array, Array]]:
-        """Each pool in this stretch, its samples there, and their points in the pool's life."""
+        """Each context that deals in this stretch, its rows, and their points in its life."""
         low, high = sorted((self._cursor, start))
         between = self._count(self._owners[low:high])
         self._dealt = self._dealt + (between if start > self._cursor else -between)
         self._cursor, pools = start, self._pools[self._owners[start:stop]]
         for number in np.unique(pools).tolist():
-            pool, rows = self._contexts[number], np.flatnonzero(pools == number)
+            context, rows = self._contexts[number], np.flatnonzero(pools == number)
             turns = self._dealt[number] + np.arange(len(rows))
-            yield pool, rows, self._shuffled[pool][turns] if self._shuffled else turns
+            yield context, rows, self._shuffled[context][turns] if self._shuffled else turns
 
     def _count(self, owners: Array) -> Array:
         """How many of these samples each pool deals."""
         count = len(self._pools)
         return np.bincount(self._pools, count_owners(owners, count), count).astype(np.int64)
 
-    def _items(self, pool: Context, ranks: Array) -> Array:
-        passes, picks = np.divmod(ranks, len(pool.pool))
+    def _items(self, context: Context, ranks: Array) -> Array:
+        passes, picks = np.divmod(ranks, len(context.pool))
         if not self._in_order:
             for number in np.unique(passes).tolist():
-                picks[passes == number] = self._pass(pool, number)[picks[passes == number]]
-        return picks if self._sampler.endless else pool.pool[picks]
+                picks[passes == number] = self._pass(context, number)[picks[passes == number]]
+        return picks if self._sampler.endless else context.pool[picks]
 
-    def _pass(self, pool: Context, number: int) -> Array:
+    def _pass(self, context: Context, number: int) -> Array:
         """The order of one pass over a pool."""
-        if pool not in self._passes or self._passes[pool][0] != number:
-            size = len(pool.pool)
-            order = keyed(self._seed, "pass", pool.number, number).permutation(size)
-            self._passes[pool] = number, order.astype(np.min_scalar_type(size))
-        return self._passes[pool][1]
+        if context not in self._passes or self._passes[context][0] != number:
+            size = len(context.pool)
+            order = keyed(self._seed, "pass", context.number, number).permutation(size)
+            self._passes[context] = number, order.astype(np.min_scalar_type(size))
+        return self._passes[context][1]
 
-    def _shuffle(self, pool: Context, total: int) -> Array:
+    def _shuffle(self, context: Context, total: int) -> Array:
         """For a mixed stream: the points of a pool's life out of order, drift and all."""
-        rng = keyed(self._seed, "mixed", pool.number)
-        if pool.endless:
+        rng = keyed(self._seed, "mixed", context.number)
+        if context.endless:
             return rng.permutation(total)
-        passes = np.arange(total) // len(pool.pool)  # these stay in order, as epochs do
+        passes = np.arange(total) // len(context.pool)  # these stay in order, as epochs do
         return np.argsort(passes + rng.random(total))

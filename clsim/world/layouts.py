@@ -10,7 +10,6 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
-    StrictBool,
     StrictStr,
     TypeAdapter,
     model_validator,
@@ -32,7 +31,7 @@ Sizes = Annotated[
     expecting(f"a number of tasks from 1 to {MAX_CONTEXTS}, or a list of their numbers of classes"),
 ]
 Shuffle = Annotated[
-    StrictBool | Annotated[int, Field(ge=0, lt=2**32)],
+    Annotated[int, Field(ge=0, lt=2**32, strict=True)] | bool,
     expecting("true, false, or the NumPy seed of a paper's class order"),
 ]
 Renaming = Annotated[

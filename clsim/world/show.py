@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,23 +22,18 @@ MAX_ROWS = 10  # contexts whose samples are drawn
 MAX_NAMED = 20  # beyond this many, contexts go by position
 SAMPLES = 10
 TIME_BINS = 600
+LOG_BINS, LOG_BIN_STEPS = 200, 250  # a replayed table's stretches, and the steps read of each
+MAX_FEATURES = 36
 
 
 def show_world(world: World, path: str | Path) -> Path:
     """Save the picture, in the format that the file's ending names."""
     with rc_context({"font.size": 9, "text.parse_math": False}):
-        rows = min(len(world.context_names), MAX_ROWS)
-        figure = Figure(figsize=(9, 3.4 + 0.95 * rows), dpi=90, layout="constrained")
-        halves = figure.add_gridspec(2, height_ratios=[0.95 * rows + 0.2, 2.7])
-        top, bottom = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
+        figure = Figure(dpi=90, layout="constrained")
         heading = [world.recipe.name, *textwrap.wrap(world.recipe.description, 110)]
         figure.suptitle("\n".join(heading))
-        if rows < len(world.context_names):
-            top.supxlabel(f"The first {rows} of {len(world.context_names)} contexts", size=9)
-        _draw_contexts(world, top.subplots(rows, squeeze=False)[:, 0])
-        places, schedule = bottom.subplots(1, 2, width_ratios=[1, 2.2])
-        _draw_places(world, places)
-        _draw_schedule(world, schedule)
+        log = world.row_order and len(world.problem().input_shape) == 1
+        (_draw_log if log else _draw_overview)(world, figure)
         return _save(figure.savefig, path)
 
 
@@ -74,6 +70,78 @@ def _short(name: str, width: int) -> str:
     return name if len(name) <= width else name[: width - 1] + "…"
 
 
+def _draw_overview(world: World, figure: Figure) -> None:
+    rows = min(len(world.context_names), MAX_ROWS)
+    figure.set_size_inches(9, 3.4 + 0.95 * rows)
+    halves = figure.add_gridspec(2, height_ratios=[0.95 * rows + 0.2, 2.7])
+    top, bottom = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
+    if rows < len(world.context_names):
+        top.supxlabel(f"The first {rows} of {len(world.context_names)} contexts", size=9)
+    _draw_contexts(world, top.subplots(rows, squeeze=False)[:, 0])
+    places, schedule = bottom.subplots(1, 2, width_ratios=[1, 2.2])
+    _draw_places(world, places)
+    _draw_schedule(world, schedule)
+
+
+def _draw_log(world: World, figure: Figure) -> None:
+    """A replayed table: how its features and labels move in time, over any marked contexts."""
+    figure.set_size_inches(9, 7)
+    heights = [2, 1] if world.unmarked else [2, 1, 0.6]
+    features, labels, *schedule = figure.subplots(len(heights), height_ratios=heights, sharex=True)
+    edges = np.unique(np.linspace(0, world.steps, LOG_BINS + 1).astype(int))
+    spans = (range(a, b, -(-(b - a) // LOG_BIN_STEPS)) for a, b in pairwise(edges))
+    bins = [[world.emit(step) for step in span] for span in spans]
+    xs = [
+        np.ma.masked_invalid(np.concatenate([b.x[:, :MAX_FEATURES] for b in own])) for own in bins
+    ]
+    ys = [np.concatenate([batch.y for batch in own]) for own in bins]
+
+    x = np.ma.concatenate(xs).astype(float)
+    moved = (np.ma.stack([own.mean(0) for own in xs]) - x.mean(0)) / np.maximum(x.std(0), 1e-30)
+    mesh = features.pcolormesh(
+        edges, range(x.shape[1] + 1), moved.T, cmap="RdBu_r", vmin=-2, vmax=2
+    )
+    figure.colorbar(mesh, ax=features, label="Standard deviations from the feature's mean")
+    names = [
+        _short(f"{column.name}={category}" if column.categories else column.name, 20)
+        for column in world.problem().columns
+        for category in column.categories or ("",)
+    ]
+    names = names[:MAX_FEATURES] or [str(i) for i in range(x.shape[1])]
+    features.set_yticks(np.arange(len(names)) + 0.5, names, size=7)
+    features.set(
+        title="Features" if len(names) < MAX_FEATURES else "First features",
+        ylim=(len(names), 0),
+        facecolor="0.7",
+    )
+
+    middles, classes = (edges[:-1] + edges[1:]) / 2, len(world.class_names)
+    if classes:
+        shares = np.array([np.bincount(y, minlength=classes) / len(y) for y in ys]).T
+        legend = [f" {_short(name, 14)}" for name in world.class_names]
+        labels.stackplot(
+            middles, shares, colors=_colours(range(classes)), labels=legend, step="mid"
+        )
+        labels.set(title="Share of each class", ylim=(0, 1))
+        _add_legend(labels, classes)
+    else:
+        labels.plot(middles, [y.mean() for y in ys])
+        labels.set(title="Mean target")
+    for axes in schedule:
+        _draw_schedule(world, axes)
+        axes.set_title("Context")
+    (schedule or [labels])[0].set(xlabel=_step_label(world), xlim=(0, world.steps))
+
+
+def _add_legend(axes: Axes, entries: int) -> None:
+    if entries <= MAX_ROWS:
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), ncols=2, fontsize=7, frameon=False)
+
+
+def _step_label(world: World) -> str:
+    return "Sample" if world.batch_size == 1 else f"Step (of {world.batch_size} samples)"
+
+
 def _draw_contexts(world: World, rows: Any) -> None:
     images = world.problem().images
     for context, axes in enumerate(rows):
@@ -96,10 +164,7 @@ def _draw_table(world: World, context: int, axes: Axes, last: bool) -> None:
             name = f" {_short(names[label], 14)}"  # a legend skips labels that start with "_"
             up = points[:, 1] if x.shape[1] > 1 else y[y == label]
             axes.scatter(points[:, 0], up, s=6, color=_colours(label), label=name)
-        if len(np.unique(y)) <= MAX_ROWS:
-            axes.legend(
-                loc="center left", bbox_to_anchor=(1, 0.5), ncols=2, fontsize=7, frameon=False
-            )
+        _add_legend(axes, len(np.unique(y)))
     else:
         axes.scatter(x[:, 0], y, s=6, color=_colours(context))
     shown = "Target" if not names else "Second feature" if x.shape[1] > 1 else "Label"
@@ -151,7 +216,7 @@ def _draw_schedule(world: World, axes: Axes) -> None:
     else:
         axes.set_ylabel("Context")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, prune="upper"))
-    axes.set(title=f"Schedule of seed {world.seed}", xlabel=f"Step (of {world.batch_size} samples)")
+    axes.set(title=f"Schedule of seed {world.seed}", xlabel=_step_label(world))
 
 
 def _frame(world: World, step: int) -> Image.Image:

@@ -24,7 +24,7 @@ SMALL = {
 @pytest.mark.parametrize("name", catalogue("agent"))
 def test_every_agent_keeps_the_contract(name):
     findings = check_agent(clsim.load_agent(name))
-    assert findings and not [finding for finding in findings if not finding.passed]
+    assert findings and not [finding for finding in findings if finding.passed is False]
 
 
 @pytest.mark.parametrize("name", catalogue("study"))

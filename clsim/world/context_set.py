@@ -25,7 +25,8 @@ class ContextSet:
             try:
                 number, portion = len(self.contexts), layout.portions.get(name)
                 context = Context(number, options, self.sampler, seed, place, portion)
-                inputs = context.appearance, context.endless, hash(context.pool.tobytes())
+                pool = np.sort(context.pool) if self.sampler.endless else context.pool
+                inputs = context.appearance, context.endless, hash(pool.tobytes())
                 context.twin = twins.setdefault(inputs, context)
                 self.contexts.append(context)
                 if self.sampler.endless and not context.endless and context.twin is context:

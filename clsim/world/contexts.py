@@ -98,7 +98,8 @@ class Context:
         if self.endless:
             return self._show(*self._fetch(np.resize(self.classes, count), "train", rng), rng)
         order = rng.permutation(len(self.pool))
-        picks = order[np.argsort(occurrence(self._pool_classes[order]), kind="stable")[:count]]
+        turns = occurrence(self.twin._pool_classes[order])
+        picks = order[np.argsort(turns, kind="stable")[:count]]
         if self.kept is not None:
             return self._show(self.kept[0][picks], self.kept[1][picks], rng)
         return self._show(*self._fetch(self.pool[picks], "train", rng), rng)

@@ -52,6 +52,15 @@ def test_the_inputs_are_the_same_whatever_the_route_among_twins(source, options)
         assert np.array_equal(there.x, back.x)
 
 
+def test_contexts_that_list_their_classes_in_another_order_are_twins_too():
+    orders = {"a": ["cat", "dog"], "b": ["dog", "cat"]}
+    contexts = {name: {"classes": classes, "shots": 3} for name, classes in orders.items()}
+    life = world(source="creatures", scenario="domain", contexts=contexts)
+    x, _, _, fresh = emitted(life)
+    assert len(first_sightings(x)) == fresh.sum() == 6
+    assert sorted(life.cue(1, 2)[1]) == [0, 1]
+
+
 def test_overlapping_contexts_repeat_each_other_unless_they_look_different():
     x, _, _, fresh = emitted(world(contexts={"a": [0, 1], "b": [1, 2]}, schedule=WALK))
     assert np.flatnonzero(fresh).tolist() == first_sightings(x) and fresh.sum() == 63

@@ -13,8 +13,9 @@ from clsim.evaluation.run import evaluate
 from clsim.recipes.loading import Spec
 from clsim.recipes.validation import validate
 from clsim.report import notebook_html, run_html, write_report
-from clsim.results import record
 from clsim.results.folder import ResultsFolder
+from clsim.results.record import RunRecord
+from clsim.results.spread import Spread
 from clsim.study import job
 from clsim.study.grid import Cell, expand
 from clsim.study.progress import Display
@@ -24,7 +25,7 @@ from clsim.study.scheduler import Execution
 from clsim.world import WorldRecipe
 
 
-class RunResult(record.RunResult):
+class RunResult(RunRecord):
     """One run's `summary`, `arrays` and `meta`. A notebook shows it as a table and figures."""
 
     def _repr_html_(self) -> str:
@@ -36,10 +37,13 @@ class Results(ResultsFolder):
 
     run_type = RunResult
 
-    def report(self) -> Path:
-        """Write results.csv and report.html, with its figures and tables, into the folder."""
+    def report(self, spread: Spread = "ci") -> Path:
+        """Write results.csv and report.html, with its figures and tables, into the folder.
+
+        `spread` is what ± and bands show: "ci" (the 95% interval), "sd" or "se".
+        """
         self.write_table()
-        return write_report(self)
+        return write_report(self, spread)
 
     def _repr_html_(self) -> str:
         return notebook_html(self)

@@ -10,8 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import clsim
-from clsim import RunResult
-from clsim.results.folder import Results
+from clsim import Results, RunResult
 
 SHORTENED = "-30"  # ends the names of world and agent where joint training stops after 30 tasks
 COLUMNS = ["top-1, 30", "top-5, 30", "top-1, 50", "top-5, 50", "few-shot, 0", "few-shot, 50"]

@@ -1,5 +1,6 @@
 """The `clsim` command. It exits 1 if a run or a check fails, and 2 on a mistake in the input."""
 
+import faulthandler
 import gc
 import sys
 
@@ -14,6 +15,7 @@ RESUME = "Finished runs are kept, and the same command resumes."
 
 def main() -> None:
     collect_seldom()
+    faulthandler.enable(2)  # a crash in a plug-in's native code then says where
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a pipe may lack ± or θ
     try:
         app(prog_name="clsim")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,6 +16,9 @@ from clsim.cli.running import Launch, present, with_run_options
 from clsim.recipes.catalogue import Shelf, catalogue, schema_file
 from clsim.reference.entries import describe
 from clsim.study.progress import plain_console, say
+from clsim.system.processes import contained
+
+_VERDICTS = {True: ("ok  ", "green"), False: ("FAIL", "bold red"), None: ("skip", "yellow")}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -35,7 +39,7 @@ def start(
         bool, o.flag("--version", "Show the version and exit.", callback=_show_version)
     ] = False,
 ) -> None:
-    """A lifelong-learning simulator. Try: clsim study demo"""
+    """A continual-learning simulator. Try: clsim study demo"""
     sys.path.append(os.getcwd())  # noqa: PTH109 (for `package.module:Class`, as in `python -m`)
 
 
@@ -81,9 +85,10 @@ def transfer(
 @app.command()
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
+    spread: o.Margin = "ci",
 ) -> None:
-    """Write report.html, figures and tables from a results folder."""
-    present(clsim.load(folder), no_report=False)
+    """Write results.csv, report.html, figures and tables from the runs in a folder."""
+    present(clsim.load(folder), no_report=False, spread=spread)
 
 
 @app.command("list")
@@ -133,7 +138,10 @@ def show(
 
     path = out or Path(f"{file_name(recipe.name)}.png")
     draw = save_gif if path.suffix.lower() == ".gif" else show_world
-    say(plain_console(), f"Picture: {draw(clsim.World(recipe, seed), path)}")
+    drawn, console = clsim.World(recipe, seed), plain_console()
+    if drawn.reading:
+        say(console, drawn.reading)
+    say(console, f"Picture: {draw(drawn, path)}")
 
 
 @app.command()
@@ -142,15 +150,16 @@ def check(agent: o.Agent, settings: o.Set = None) -> None:
     from clsim.evaluation.checks import check_agent
 
     recipe, console = clsim.load_agent(agent, _own("agent", settings)), plain_console()
-    findings = check_agent(recipe)
+    with contained():
+        findings = check_agent(recipe)
     for name, passed, explanation in findings:
-        console.print(
-            "ok  " if passed else "FAIL", style="green" if passed else "bold red", end=" "
-        )
+        word, style = _VERDICTS[passed]
+        console.print(word, style=style, end=" ")
         say(console, f"{name}: {explanation}" if explanation else name)
-    failed = sum(not finding.passed for finding in findings)
-    say(console, f"\n{recipe.name}: {len(findings) - failed} passed, {failed} failed.")
-    raise typer.Exit(1 if failed else 0)
+    counts = Counter(finding.passed for finding in findings)
+    tally = f"{counts[True]} passed, {counts[False]} failed, {counts[None]} skipped"
+    say(console, f"\n{recipe.name}: {tally}.")
+    raise typer.Exit(1 if counts[False] else 0)
 
 
 def _own(target: str, assignments: list[str] | None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from clsim.recipes.catalogue import Shelf, catalogue
 from clsim.recipes.settings import parse_setting
+from clsim.results.spread import Spread
 
 
 def parsed(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
@@ -53,8 +54,12 @@ Budget = Annotated[
     str | None, Option(metavar="BYTES", help="The state that each agent may hold, like 4MB.")
 ]
 NoReport = Annotated[bool, flag("--no-report", "Skip report.html and its figures.")]
+Margin = Annotated[
+    Spread,
+    Option(help="What ± and bands show: 95% interval, standard deviation or standard error."),
+]
 Replace = Annotated[
-    bool, flag("--replace", "Delete and redo the runs whose recipe, code or data changed.")
+    bool, flag("--replace", "Redo this command's runs if their recipe, code or data changed.")
 ]
 TensorBoard = Annotated[bool, flag("--tensorboard", "Write live curves to DIR/tensorboard.")]
 

@@ -9,6 +9,7 @@ import typer
 from clsim.cli import options as o
 from clsim.results.layout import TABLE
 from clsim.results.names import variant_name
+from clsim.results.spread import Spread
 from clsim.study.progress import plain_console, say
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def _run(
     settings: o.Set = None,
     budget: o.Budget = None,
     no_report: o.NoReport = False,
+    spread: o.Margin = "ci",
     replace: o.Replace = False,
     tensorboard: o.TensorBoard = False,
     device: o.Device = None,
@@ -57,15 +59,15 @@ def _run(
         checkpoint_seconds=checkpoint_seconds,
         tensorboard=tensorboard,
     )
-    present(results, no_report)
+    present(results, no_report, spread)
     raise typer.Exit(0 if results.ok else 1)
 
 
-def present(results: "Results", no_report: bool) -> None:
+def present(results: "Results", no_report: bool, spread: Spread) -> None:
     from clsim.report import terminal_table
 
     console = plain_console()
-    console.print(terminal_table(results))
+    console.print(terminal_table(results, spread))
     lines = [""]
     for choice in results.tuning:
         lines.append(
@@ -75,8 +77,7 @@ def present(results: "Results", no_report: bool) -> None:
         lines.append(f"Proposed {label} order for learning speed: {', '.join(found['order'])}")
     if results.failures:
         lines.append(f"{len(results.failures)} run(s) failed: see error.txt in their folders.")
-    if (table := results.folder / TABLE).exists():  # a killed study has none yet
-        lines.append(f"Results: {table}")
+    lines.append(f"Results: {results.folder / TABLE}")
     say(console, "\n".join(lines))
     if not no_report:
-        say(console, f"Report:  {results.report()}")
+        say(console, f"Report:  {results.report(spread)}")

@@ -2,10 +2,11 @@
 
 import ast
 import hashlib
+import re
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,11 @@ from typing import Any
 import numpy as np
 
 _CLASS_BOOKKEEPING = {"__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "_abc_impl"}
+_ROOT = Path(__file__).parents[2]  # where the package lies
+# Parsing all of clsim would slow every start.
+_OWN_IMPORT = re.compile(
+    r"^\s*(?:from|import) (clsim\.[\w.]+)(?: import (\([^)]*|.*))?", re.MULTILINE
+)
 
 
 class Code:
@@ -27,10 +33,16 @@ class Code:
     def __init__(self, value: Any):
         self.files: dict[str, Path] = {}  # the user's own, by their path under the import root
         self.foreign = False  # whether any code is neither clsim's nor Python's
+        self._own: set[str] = set()
         self._hash = hashlib.sha256()
         self._met: dict[int, tuple[int, Any]] = {}  # holds each object, so that no id is reused
         self._add(value)
         self.digest = self._hash.hexdigest()
+
+    def own_modules(self) -> set[str]:
+        """clsim's modules that it uses or its files import. `digest` has only their names."""
+        texts = (path.read_text("utf-8", "replace") for path in self.files.values())
+        return self._own.union(*map(_own_imports, texts))
 
     def _add(self, value: Any) -> None:
         if type(value) in (type(None), bool, int, float, complex, str, bytes):
@@ -84,6 +96,7 @@ class Code:
     def _source(self, module: ModuleType) -> tuple[Any, ...]:
         package = module.__name__.partition(".")[0]
         if package == "clsim" or package in sys.stdlib_module_names:
+            self._own |= {module.__name__} if module.__name__.startswith("clsim.") else set()
             return (module.__name__,)
         self.foreign |= package not in ("numpy", "torch", "pydantic")
         path = Path(getattr(module, "__file__", None) or "")
@@ -95,6 +108,35 @@ class Code:
         files = _imported_files(path, root)
         self.files |= files
         return tuple(file.read_bytes() for _, file in sorted(files.items()))
+
+
+def own_source(modules: Iterable[str]) -> str:
+    """A digest of the text of these modules of clsim, and of all of clsim's that they import."""
+    digests, pending = {}, list(modules)
+    while pending:
+        if (name := pending.pop()) not in digests:
+            loaded = getattr(sys.modules.get(name), "__spec__", None)
+            digests[name], imported = _own_module(name, id(loaded))
+            pending += imported
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()
+
+
+@cache
+def _own_module(name: str, loaded: int) -> tuple[str, set[str]]:
+    """Read once for each import or reload, since until then the old text is what runs."""
+    path = _ROOT.joinpath(*name.split("."))
+    for file in (path.with_suffix(".py"), path / "__init__.py"):
+        if file.is_file():
+            text = file.read_text("utf-8")
+            return hashlib.sha256(text.encode()).hexdigest(), _own_imports(text)
+    return "", set()
+
+
+def _own_imports(text: str) -> set[str]:
+    found = set()
+    for module, names in _OWN_IMPORT.findall(text):
+        found |= {module, *(f"{module}.{name}" for name in re.findall(r"\b[a-z_]\w*", names))}
+    return found
 
 
 def _captured(value: type | FunctionType) -> tuple[Any, ...]:

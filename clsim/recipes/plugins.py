@@ -11,6 +11,7 @@ from typing import Any
 import cloudpickle
 
 from clsim.errors import InputError, suggest
+from clsim.system.processes import contained
 
 
 def names_code(reference: str) -> bool:
@@ -23,7 +24,8 @@ def import_object(reference: str) -> Any:
     location, _, name = reference.rpartition(":")
     is_file = location.endswith(".py")
     try:
-        module = _run_file(Path(location)) if is_file else importlib.import_module(location)
+        with contained():
+            module = _run_file(Path(location)) if is_file else importlib.import_module(location)
     except (Exception, SystemExit) as error:
         raise InputError(_explain(error, location, name)) from error
     if not callable(found := getattr(module, name, None)):

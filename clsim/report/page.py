@@ -28,7 +28,7 @@ from clsim.report.sections import (
 from clsim.report.standings import Row, Standings, grouped
 from clsim.report.tables import Table
 from clsim.results.spread import Spread, meaning
-from clsim.system import files
+from clsim.system import files, resources
 
 if TYPE_CHECKING:
     from clsim.results.folder import ResultsFolder
@@ -134,7 +134,7 @@ def fragment(rows: list[Row], runs: Runs, spread: Spread) -> str:
 
 def _each(draw: Callable[[list[Row]], Chapter], worlds: list[list[Row]]) -> list[Chapter]:
     """Drawing takes seconds a world, which repays starting processes from the third world on."""
-    workers = min(len(worlds), loky.cpu_count(), _MOST_WORKERS)
+    workers = min(len(worlds), resources.cores(), _MOST_WORKERS)
     if len(worlds) < 3 or workers == 1:
         return list(map(draw, worlds))
     with loky.ProcessPoolExecutor(workers) as pool:

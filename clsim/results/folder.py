@@ -2,16 +2,16 @@
 
 import csv
 import io
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from clsim.errors import InputError
 from clsim.results import layout
 from clsim.results.intransigence import intransigence
-from clsim.results.record import COLUMNS, RunResult
+from clsim.results.record import COLUMNS, RunRecord
 from clsim.system import files
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class ResultsFolder:
     rows have a column for each key in `sweeps`, and the plain names in `base_world`, `base_agent`.
     """
 
-    run_type = RunResult
+    run_type = RunRecord
 
     def __init__(self, folder: str | os.PathLike[str], asked: Iterable[RunKey] = ()):
         self.folder, self.asked = Path(folder), set(asked)
@@ -38,18 +38,14 @@ class ResultsFolder:
         self.sweeps: list[str] = list(dict.fromkeys(key for cell in cells for key in cell["sweep"]))
         self.columns = [*COLUMNS, *(("base_world", "base_agent") if self.sweeps else ())]
         self.columns += self.sweeps
-        self._found = [
-            (cell, seed, path)
-            for cell in cells
-            for seed, path in layout.run_folders(self.folder / cell["folder"]).items()
-        ]
+        self._found = list(self._find())
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """The rows of results.csv, None where undefined. `status` is `ok` or `failed`."""
         rows = []
-        for cell, seed, path in self._found:
-            known = layout.read_row(path) | cell | cell["sweep"] | {"seed": seed}
+        for cell, seed, _, summary in self._found:
+            known = (summary or {"status": "failed"}) | cell | cell["sweep"] | {"seed": seed}
             rows.append({column: known.get(column) for column in self.columns})
         self._fill_intransigence(rows)
         return rows
@@ -63,18 +59,16 @@ class ResultsFolder:
         return table.astype({name: float for name in table if table[name].isna().all()})
 
     @cached_property
-    def runs(self) -> Mapping[RunKey, RunResult]:
+    def runs(self) -> Mapping[RunKey, RunRecord]:
         """`runs[world, agent, seed]`: each finished run in full, read when asked for."""
-        folders = {key: path for key, path in self._paths() if not layout.failed(path)}
-        return _Runs(folders, self.run_type)
+        return _Runs(dict(self._paths(finished=True)), self.run_type)
 
     @cached_property
     def failures(self) -> dict[RunKey, str]:
         """The traceback of each failed run."""
         return {
             key: (path / layout.ERROR).read_text("utf-8")
-            for key, path in self._paths()
-            if layout.failed(path)
+            for key, path in self._paths(finished=False)
         }
 
     @property
@@ -95,8 +89,7 @@ class ResultsFolder:
     @cached_property
     def transfer(self) -> dict[str, Any] | None:
         """What `clsim transfer` measured, as `clsim.study.transfer` describes it, or None."""
-        path = self.folder / layout.TRANSFER
-        return json.loads(path.read_bytes()) if path.exists() else None
+        return layout.read_transfer(self.folder)
 
     def means(self, metric: str = "online_accuracy") -> "pd.DataFrame":
         """Each agent's mean on each world, with its 95% interval over the seeds."""
@@ -129,18 +122,33 @@ class ResultsFolder:
                 pair = (self.runs[own["world"], own["agent"], own["seed"]] for own in (row, joint))
                 row["intransigence"] = intransigence(*pair)
 
-    def _paths(self) -> Iterator[tuple[RunKey, Path]]:
-        return (((cell["world"], cell["agent"], seed), path) for cell, seed, path in self._found)
+    def _find(self) -> Iterator[tuple[dict[str, Any], int, Path, dict[str, Any] | None]]:
+        """Each run's cell, seed, folder and summary, which is None if it failed."""
+        latest = {cell["folder"]: cell for cell in self._index["cells"]}
+        for cell in self._index["cells"]:
+            for seed, path in layout.run_folders(self.folder / cell["folder"]).items():
+                if cell is latest[cell["folder"]] and layout.failed(path):
+                    yield cell, seed, path, None
+                elif (run := layout.read_run(path)) is not None:
+                    if cell.get("digest") in (None, run["meta"].get("identity")):
+                        yield cell, seed, path, run["summary"]
+                elif (path / layout.RUN).exists():
+                    raise InputError(f"{path / layout.RUN} is damaged. Restore or delete it.")
+
+    def _paths(self, finished: bool) -> Iterator[tuple[RunKey, Path]]:
+        for cell, seed, path, summary in self._found:
+            if (summary is not None) == finished:
+                yield (cell["world"], cell["agent"], seed), path
 
     def __repr__(self) -> str:
         return f"<Results {self.name!r}: {len(self._found)} runs in {self.folder}>"
 
 
-class _Runs(Mapping[RunKey, RunResult]):
-    def __init__(self, folders: dict[RunKey, Path], run_type: type[RunResult]):
+class _Runs(Mapping[RunKey, RunRecord]):
+    def __init__(self, folders: dict[RunKey, Path], run_type: type[RunRecord]):
         self.folders, self.run_type = folders, run_type
 
-    def __getitem__(self, key: RunKey) -> RunResult:
+    def __getitem__(self, key: RunKey) -> RunRecord:
         return self.run_type.load(self.folders[key])
 
     def __contains__(self, key: object) -> bool:
@@ -157,7 +165,3 @@ def _as_text(value: Any) -> Any:
     """A spreadsheet would run a name like `=1+1`; after an apostrophe it stays text."""
     is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
     return f"'{value}" if is_formula else value
-
-
-Results = ResultsFolder
-load = ResultsFolder

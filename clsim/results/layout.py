@@ -2,9 +2,12 @@
 
 study.json                    the index: each (world, agent) cell, its folder and identity
 results.csv                   one row a run
-runs/WORLD/AGENT/seed-0/      run.json and arrays.npz; also error.txt, if the run failed
+runs/WORLD/AGENT/seed-0/      run.json and arrays.npz, or error.txt if the run failed
 tuning/                       the same again, for the runs that chose the settings
 checkpoints/                  unfinished runs; only resuming reads them
+
+A changed cell shares its folder with its earlier self until every seed is replaced. A run belongs
+to the cell whose `digest` it carries, and a failure to the last of them in the index.
 """
 
 import json
@@ -15,7 +18,9 @@ from clsim.errors import InputError
 
 FORMAT = 1
 INDEX, TABLE, TRANSFER = "study.json", "results.csv", "transfer.json"
-RUN, ERROR = "run.json", "error.txt"
+RUN, ARRAYS, ERROR = "run.json", "arrays.npz", "error.txt"
+_TRANSFER_KEYS = ("world", "agent", "seeds", "probe", "contexts", "orders")
+_TRANSFER_KEYS += ("zero_shot", "zero_shot_margin", "speed", "speed_margin")
 
 
 def read_index(folder: Path) -> dict[str, Any]:
@@ -23,13 +28,25 @@ def read_index(folder: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{folder} is not a results folder: it has no {INDEX}.")
     index = _read(path, "format", "name", "description", "cells")
+    if index is None:
+        raise InputError(f"{path} is damaged, or not clsim's. Restore it, or use another folder.")
     if index["format"] != FORMAT:
         raise InputError(f"{path} has format {index['format']}: upgrade clsim to open it.")
     return index
 
 
+def read_run(run_folder: Path) -> dict[str, Any] | None:
+    """Its `summary` and `meta`; None if run.json is missing or damaged."""
+    return _read(run_folder / RUN, "summary", "meta")
+
+
+def read_transfer(folder: Path) -> dict[str, Any] | None:
+    """None unless `clsim transfer` wrote one: a file of that name may be anyone's."""
+    return _read(folder / TRANSFER, *_TRANSFER_KEYS)
+
+
 def run_folders(cell_folder: Path) -> dict[int, Path]:
-    """The runs that have ended, by seed."""
+    """By seed."""
     seeds = {path.name.removeprefix("seed-"): path for path in cell_folder.glob("seed-*")}
     return dict(sorted((int(seed), path) for seed, path in seeds.items() if seed.isdecimal()))
 
@@ -38,15 +55,16 @@ def failed(run_folder: Path) -> bool:
     return (run_folder / ERROR).exists()
 
 
-def read_row(run_folder: Path) -> dict[str, Any]:
-    return _read(run_folder / RUN, "summary")["summary"]
-
-
-def _read(path: Path, *keys: str) -> dict[str, Any]:
+def _read(path: Path, *keys: str) -> dict[str, Any] | None:
     try:
         content = json.loads(path.read_bytes())
         return {key: content[key] for key in keys}
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} is damaged ({type(error).__name__}: {error}). Restore or delete its folder."
-        ) from None
+    except (
+        FileNotFoundError,
+        NotADirectoryError,
+        IsADirectoryError,
+        ValueError,
+        KeyError,
+        TypeError,
+    ):
+        return None

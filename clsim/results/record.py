@@ -234,6 +234,3 @@ class RunRecord:
         if newer:
             raise InputError(f"{path} was written by a newer clsim. Upgrade clsim to open it.")
         return cls(summary, arrays, meta)
-
-
-RunResult = RunRecord

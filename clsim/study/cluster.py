@@ -16,10 +16,11 @@ from unittest.mock import patch
 import numpy as np
 
 from clsim.errors import InputError
-from clsim.recipes.code import Code
+from clsim.recipes.code import Code, own_source
 from clsim.study.executors import Receive
 from clsim.study.job import Job, pack, perform_packed
-from clsim.study.messages import Failed, Finished, Lost, Message, Note, Progress
+from clsim.study.messages import Ending, Failed, Lost, Message, Note, Progress
+from clsim.system.resources import cores
 from clsim.system.version import VERSION
 from clsim.world.data import DataOptions, fingerprint, load_dataset, provide
 
@@ -29,7 +30,8 @@ MAX_QUEUED = 2000
 class Parcel(NamedTuple):
     """What a job would otherwise read from the study's disk."""
 
-    version: str
+    modules: list[str]  # of clsim, which the job runs
+    version: str  # with a digest of their source
     files: tuple[tuple[str, bytes], ...]
     datasets: list[tuple[DataOptions, Any]]  # each with its reference in Ray's object store
 
@@ -40,7 +42,11 @@ class Cluster:
             raise InputError("--ray needs Ray. Install it with: pip install ray")
         self.ray, self.ours = _connect(address)
         self.local, self.gpus, self.capacity = address == "local", gpus, jobs or MAX_QUEUED
-        self.task = self.ray.remote(max_retries=0)(_work)  # we retry, from the last checkpoint
+        # We retry, from the last checkpoint. A worker holds its GPU memory until it ends, and Ray
+        # reads `max_calls` only where a function is declared, not in `options`.
+        self.cpu_task, self.gpu_task = (
+            self.ray.remote(max_retries=0, max_calls=calls)(_work) for calls in (0, 1)
+        )
         self.mailbox = self.ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(
             _Mailbox
         ).remote()
@@ -53,9 +59,12 @@ class Cluster:
 
     def submit(self, ticket: int, job: Job) -> None:
         gpus = float(job.conditions.device != "cpu") if self.gpus is None else self.gpus
+        gpus *= job.trial is None
         self._check_room(ticket, {"CPU": job.threads, "GPU": gpus})
         attempt = next(self.attempts)
-        task = self.task.options(num_cpus=job.threads, num_gpus=gpus)
+        task = (self.gpu_task if gpus else self.cpu_task).options(
+            num_cpus=job.threads, num_gpus=gpus
+        )
         result = task.remote(pack(job), self._parcel(job), self.mailbox, attempt)
         self.running[result] = attempt, ticket
 
@@ -105,7 +114,8 @@ class Cluster:
             files = tuple((name, path.read_bytes()) for name, path in code.files.items())
             data = [s for s in sources if isinstance(s, DataOptions) and s.data is None]
             datasets = [(options, self._store(options)) for options in data]
-            self.parcels[key] = Parcel(VERSION, files, datasets), job
+            modules = ["clsim.evaluation.run", *code.own_modules()]
+            self.parcels[key] = Parcel(modules, _version(modules), files, datasets), job
         return self.parcels[key][0]
 
     def _store(self, options: DataOptions) -> Any:
@@ -118,6 +128,10 @@ class Cluster:
             }
             self.stored[key] = self.ray.put(replace(dataset, **arrays))
         return self.stored[key]
+
+
+def _version(modules: list[str]) -> str:
+    return f"{VERSION} (source {own_source(modules)[:8]})"
 
 
 def _connect(address: str) -> tuple[Any, bool]:
@@ -149,7 +163,9 @@ def _start_private() -> tuple[Any, bool]:
             patch("ray._private.node.Node.start_api_server"),
             patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         ):
-            ray.init("local", include_dashboard=False, logging_level=logging.ERROR)
+            ray.init(
+                "local", num_cpus=cores(), include_dashboard=False, logging_level=logging.ERROR
+            )
     return ray, True
 
 
@@ -165,11 +181,11 @@ class _Mailbox:
         return letters
 
 
-def _work(packed: bytes, parcel: Parcel, mailbox: Any, attempt: int) -> Finished | Failed:
+def _work(packed: bytes, parcel: Parcel, mailbox: Any, attempt: int) -> Ending:
     import ray
 
-    if parcel.version != VERSION:
-        return Failed(f"This Ray worker has clsim {VERSION}, the study {parcel.version}.\n")
+    if parcel.version != (version := _version(parcel.modules)):
+        return Failed(f"This Ray worker has clsim {version}, the study {parcel.version}.\n")
     for options, reference in parcel.datasets:
         provide(options, ray.get(reference))
     _install(parcel.files)

@@ -1,9 +1,11 @@
 """Where jobs run: in this process, or in worker processes on this machine.
 
 An executor takes jobs while it has room, and hands each of their messages to `receive` with the
-job's ticket. Workers write no files, so one that outlives a killed study can do no harm.
+job's ticket. Workers write no results, and end with the study's process.
 """
 
+import faulthandler
+import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +15,7 @@ from typing import Any, Protocol
 
 from clsim.study.job import THREAD_VARIABLES, Job, pack, perform, perform_packed
 from clsim.study.messages import Ending, Lost, Message
+from clsim.system.processes import cause_of_death, contained, end_with
 from clsim.system.resources import collect_seldom
 
 Receive = Callable[[int, Message], None]
@@ -39,7 +42,9 @@ class InProcess:
 
     def wait(self, receive: Receive) -> None:
         ticket, job = self.next
-        receive(ticket, perform(job, partial(receive, ticket)))
+        with contained():
+            ending = perform(job, partial(receive, ticket))
+        receive(ticket, ending)
 
     def close(self) -> None:
         pass
@@ -79,7 +84,8 @@ class Processes:
             with suppress(EOFError, OSError):
                 message = pipe.recv() if pipe in ready else None
             if message is None:
-                message = Lost(f"its process died with exit code {self._stop(pipe)}")
+                worker.process.join(5)  # its pipe closes just before it ends
+                message = Lost(f"its process {cause_of_death(self._stop(pipe))}")
             if (ticket := worker.ticket) is not None:
                 worker.ticket = None if isinstance(message, Ending) else ticket
                 receive(ticket, message)
@@ -94,20 +100,24 @@ class Processes:
 
         context = get_context("loky")
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs,), env=self.environment)
+        process = context.Process(target=_serve, args=(theirs, os.getpid()), env=self.environment)
         process.start()
         theirs.close()
         self.workers[ours] = _Worker(process)
 
-    def _stop(self, pipe: Any) -> int | None:
+    def _stop(self, pipe: Any) -> int:
+        from loky.backend.utils import kill_process_tree
+
         process = self.workers.pop(pipe).process
+        if process.is_alive():
+            kill_process_tree(process)
         pipe.close()
-        process.terminate()
-        process.join(5)
         return process.exitcode
 
 
-def _serve(pipe: Any) -> None:
+def _serve(pipe: Any, study: int) -> None:
+    end_with(study)
+    faulthandler.enable()  # a crash in native code then says where
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the study, which stops us
     collect_seldom()
     with suppress(EOFError, OSError):  # the study has ended

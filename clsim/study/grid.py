@@ -1,6 +1,5 @@
 """From a study to its cells: one world with one agent, to be run on several seeds."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,10 +12,12 @@ from typing import Any
 
 from clsim.assembly import AgentRecipe, is_agent, load_agent, read_agent
 from clsim.errors import InputError, suggest
-from clsim.recipes.code import Code
+from clsim.recipes.code import Code, own_source
 from clsim.recipes.loading import Recipe, load
+from clsim.recipes.parts import Part
 from clsim.recipes.validation import Options, validate
 from clsim.results.names import variant_name
+from clsim.study.identity import Identity
 from clsim.study.recipe import (
     MAX_RUNS,
     Block,
@@ -26,8 +27,10 @@ from clsim.study.recipe import (
     Tuning,
     aimed_at,
 )
-from clsim.system.version import SAME_RESULTS_SINCE
+from clsim.system.version import SAME_RESULTS_SINCE, VERSION
 from clsim.world import WorldRecipe, load_world
+
+WARM_UP = 0.2  # the share of a replayed file that tuning takes, unless the study says
 
 Settings = dict[str, Any]
 
@@ -48,10 +51,22 @@ class Variant:
         return [recipe for _, recipe in self.candidates] or [self.recipe]
 
     @cached_property
+    def code(self) -> list[Code]:
+        if isinstance(self.recipe, AgentRecipe):
+            return [Code((own.part, own.joint)) for own in self.recipes]
+        return [Code(source) for source in self.recipe.sources if isinstance(source, Part)]
+
+    @cached_property
     def digest(self) -> str:
-        if not isinstance(self.recipe, AgentRecipe):
-            return self.recipe.fingerprint()
-        return Code(tuple(Code((own.part, own.joint)).digest for own in self.recipes)).digest
+        if isinstance(self.recipe, AgentRecipe):
+            return Code(tuple(own.digest for own in self.code)).digest
+        return self.recipe.fingerprint()
+
+    @cached_property
+    def source(self) -> str:
+        """A digest of clsim's own code that it runs. A world's covers the evaluator too."""
+        loop = [] if isinstance(self.recipe, AgentRecipe) else ["clsim.evaluation.run"]
+        return own_source([*loop, *(name for own in self.code for name in own.own_modules())])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,19 +82,19 @@ class Cell:
         return self.world.name, self.agent.name
 
     @cached_property
-    def identity(self) -> dict[str, Any]:
-        """All that decides the results, in named parts, so that a message can say what changed."""
+    def identity(self) -> Identity:
+        conditions = self.conditions.model_dump(mode="json")
         return {
             "world": self.world.digest,
             "agent": self.agent.digest,
             "tuning": self.tuning and self.tuning.model_dump(mode="json"),
-            **self.conditions.model_dump(mode="json"),
+            "warm_up": conditions["evaluation"].pop("warm_up"),
+            **conditions,
+            "agent source code": self.agent.source,
+            "clsim source code": self.world.source,
             "clsim version": SAME_RESULTS_SINCE,
+            "release": VERSION,
         }
-
-    @cached_property
-    def digest(self) -> str:
-        return Code(json.dumps(self.identity, sort_keys=True)).digest
 
 
 class _Searches(Options):
@@ -126,8 +141,15 @@ def expand(study: Study, worlds: Sequence[str] = (), agents: Sequence[str] = ())
     all_worlds = [_variants(own, study, load_world) for _, own, _ in chosen]
     for _, _, own in chosen:
         _variants(own, study, _read_agent)
+    # From the whole study, so that a part of it is scored as the whole is.
+    tuned = {
+        variant_name(_base_name(entry, study.folder), point)
+        for own_worlds, (_, own_agents) in zip(world_points, entries, strict=True)
+        if any(agent.tune for agent in own_agents)
+        for entry, point in own_worlds
+    }
     cells = [
-        _cell(world, agent, block, study.where)
+        _cell(world, agent, block, world.name in tuned, study.where)
         for (block, _, own), own_worlds in zip(chosen, all_worlds, strict=True)
         for world, agent in product(own_worlds, _variants(own, study, _load_agent))
     ]
@@ -243,8 +265,16 @@ def _base_name(entry: _Entry, folder: Path) -> str:
     return load(entry.spec, "world", None, folder).name
 
 
-def _cell(world: Variant, agent: Variant, block: Block, where: str) -> Cell:
-    conditions = Conditions(evaluation=block.evaluation, budget=block.budget, device=block.device)
+def is_replayed(world: WorldRecipe) -> bool:
+    """Every seed of such a world is the same stream, so other seeds give no other data."""
+    return world.options.schedule.kind == "rows"
+
+
+def _cell(world: Variant, agent: Variant, block: Block, tuned: bool, where: str) -> Cell:
+    evaluation = block.evaluation
+    if tuned and is_replayed(world.recipe) and not evaluation.warm_up:
+        evaluation = evaluation.model_copy(update={"warm_up": WARM_UP})
+    conditions = Conditions(evaluation=evaluation, budget=block.budget, device=block.device)
     if not agent.candidates:
         return Cell(world, agent, block.seeds, conditions)
     if shared := set(block.seeds) & set(block.tuning.seeds):
@@ -256,15 +286,17 @@ def _cell(world: Variant, agent: Variant, block: Block, where: str) -> Cell:
 
 def _merge_namesakes(cells: list[Cell], where: str) -> list[Cell]:
     """A name must mean one thing, or the tables would pool and pair different experiments."""
-    worlds: dict[str, str] = {}
+    worlds: dict[str, Cell] = {}
     merged: dict[tuple[str, str], Cell] = {}
     for cell in cells:
         world, agent = cell.names
         first = merged.get(cell.names, cell)
-        if worlds.setdefault(world, cell.world.digest) != cell.world.digest:
+        if worlds.setdefault(world, cell).world.digest != cell.world.digest:
             raise InputError(
                 f"{where}: two different worlds are named {world!r}. Give each a `name`."
             )
+        if worlds[world].identity["warm_up"] != cell.identity["warm_up"]:
+            raise InputError(f"{where}: evaluation.warm_up: give all agents on {world} the same.")
         if first.identity != cell.identity:
             raise InputError(
                 f"{where}: two different agents or set-ups on {world} are named {agent!r}. "

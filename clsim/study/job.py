@@ -5,17 +5,29 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
+from clsim.agent import Problem
 from clsim.assembly import AgentRecipe
 from clsim.errors import InputError
 from clsim.evaluation.run import RunState, evaluate
 from clsim.evaluation.trace import per_step, sample_scores
 from clsim.study import pickling
-from clsim.study.messages import Checkpoint, Curve, Failed, Finished, Message, Note, Progress, Send
+from clsim.study.messages import (
+    Built,
+    Checkpoint,
+    Curves,
+    Ending,
+    Failed,
+    Finished,
+    Message,
+    Note,
+    Progress,
+    Send,
+)
 from clsim.study.recipe import Conditions
 from clsim.world import WorldRecipe
 
@@ -34,16 +46,17 @@ class Job:
     seed: int
     conditions: Conditions
     threads: int
-    checkpoint_seconds: float
-    curves: bool  # whether to send the score so far
+    checkpoint_seconds: float = float("inf")
+    curves: bool = False  # whether to send the score so far
     state: bytes | None = None  # a checkpoint to go on from
+    trial: Problem | None = None  # only build the agent for this, to see whether it refuses
 
 
 class Undeliverable(BaseException):
     """Sending failed. That is the study's trouble, and must not pass for the agent's."""
 
 
-def perform(job: Job, send: Send) -> Finished | Failed:
+def perform(job: Job, send: Send) -> Ending:
     def deliver(message: Message) -> None:
         try:
             send(message)
@@ -52,7 +65,9 @@ def perform(job: Job, send: Send) -> Finished | Failed:
 
     watch = _Watch(job, deliver)
     try:
-        with arithmetic(job.threads):
+        with arithmetic(job.threads), chdir("."):  # the next run starts where this one did
+            if job.trial:
+                return _build(job.agent, job.trial)
             result = evaluate(
                 job.world,
                 job.agent,
@@ -70,7 +85,15 @@ def perform(job: Job, send: Send) -> Finished | Failed:
     return Finished(result)
 
 
-def perform_packed(packed: bytes, send: Send) -> Finished | Failed:
+def _build(agent: AgentRecipe, problem: Problem) -> Built:
+    try:
+        agent.build(problem)
+    except InputError as error:
+        return Built(str(error))
+    return Built(None)
+
+
+def perform_packed(packed: bytes, send: Send) -> Ending:
     """The same in another process, where the job's code may turn out to be missing."""
     try:
         job = pickling.thaw(packed)
@@ -95,17 +118,19 @@ def arithmetic(threads: int) -> Iterator[None]:
     torch = sys.modules.get("torch")
     before = {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
     torch_before = torch.get_num_threads() if torch else 0
+    flushing = sys.float_info.min / 2 == 0  # torch's switch holds for all of this thread's sums
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))  # for libraries loaded later
     try:
         with threadpool_limits(threads):
             if torch:
                 torch.set_num_threads(threads)
-                torch.set_flush_denormal(False)  # networks turn it on, for NumPy as well
+                torch.set_flush_denormal(False)
             yield
     finally:
         if torch:
             torch.set_num_threads(torch_before)
-            torch.set_flush_denormal(False)
+        if torch := sys.modules.get("torch"):  # the run may have loaded it
+            torch.set_flush_denormal(flushing)
         for name in THREAD_VARIABLES:
             os.environ.pop(name, None)
         os.environ.update(before)
@@ -151,7 +176,7 @@ class _Watch:
         trace, regression = state.trace.columns(), state.harness.problem.regression
         scores = sample_scores(trace["predictions"], trace["targets"], regression)
         sizes = trace["batch_sizes"]
-        self.send(Curve.of(per_step(scores, sizes) / sizes, self.total))
+        self.send(Curves.of(per_step(scores, sizes) / sizes, self.total, state.log.diagnostics))
 
 
 class _Timer:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clsim.agent import Array
-from clsim.results.record import RunResult
+from clsim.results.record import RunRecord
 
 CURVE_POINTS = 200
 
@@ -15,15 +15,20 @@ class Progress(NamedTuple):
     total: int
 
 
-class Curve(NamedTuple):
-    points: list[tuple[int, float]]  # steps done, and the mean score since the point before
+class Curves(NamedTuple):
+    points: dict[str, list[tuple[int, float]]]  # by name: steps done, and the value
 
     @classmethod
-    def of(cls, scores: Array, total: int) -> "Curve":
+    def of(cls, scores: Array, total: int, diagnostics: dict[int, dict[str, float]]) -> "Curves":
+        """The score is averaged since the point before."""
         width = -(-total // CURVE_POINTS)
         ends = [*range(width, len(scores) + 1, width), *([total] * (len(scores) == total))]
         spans = pairwise(dict.fromkeys([0, *ends]))
-        return cls([(end, float(scores[start:end].mean())) for start, end in spans])
+        points = {"stream/score": [(end, float(scores[start:end].mean())) for start, end in spans]}
+        for step, values in diagnostics.items():
+            for name, value in values.items():
+                points.setdefault(f"diagnostics/{name}", []).append((step, value))
+        return cls(points)
 
 
 class Checkpoint(NamedTuple):
@@ -35,11 +40,17 @@ class Note(NamedTuple):
 
 
 class Finished(NamedTuple):
-    result: RunResult
+    result: RunRecord
 
 
 class Failed(NamedTuple):
     traceback: str
+
+
+class Built(NamedTuple):
+    """The end of a job that only builds its agent."""
+
+    refusal: str | None
 
 
 class Lost(NamedTuple):
@@ -48,6 +59,6 @@ class Lost(NamedTuple):
     cause: str
 
 
-Ending = Finished | Failed | Lost
-Message = Progress | Curve | Checkpoint | Note | Ending
+Ending = Finished | Failed | Built | Lost
+Message = Progress | Curves | Checkpoint | Note | Ending
 Send = Callable[[Message], None]

@@ -1,10 +1,11 @@
 """What a study shows while it runs: bars on a terminal, and a line a run elsewhere."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
+from rich.text import Text
 
 from clsim.results.names import printable
 
@@ -32,6 +33,12 @@ class Display:
 
     def say(self, text: str) -> None:
         say(self.console, text)
+
+    def busy(self, text: str) -> AbstractContextManager[object]:
+        """A spinner, for work of unknown length."""
+        if not self.console.is_terminal:
+            return nullcontext()
+        return self.console.status(Text(printable(text)))
 
     @contextmanager
     def bars(self, runs: int) -> Iterator[None]:

@@ -78,7 +78,7 @@ Budget = Annotated[
 
 
 class Tuning(Options):
-    """How agents with a `tune` list choose from it. Always on validation data."""
+    """How agents with a `tune` list choose from it. Never on data that is reported."""
 
     seeds: Annotated[Seeds, _count_from(FIRST_TUNING_SEED)] = Field(
         default=[FIRST_TUNING_SEED], description=f"How many, from {FIRST_TUNING_SEED}, or a list"

@@ -2,24 +2,27 @@
 
 import re
 import sys
+from functools import cache
 from itertools import count
 from pathlib import Path
 
 from clsim.errors import InputError
-from clsim.recipes.code import Code
 from clsim.results.folder import ResultsFolder
 from clsim.study import tuning
 from clsim.study.executors import Executor, InProcess, Processes
 from clsim.study.grid import Cell
-from clsim.study.job import arithmetic
+from clsim.study.job import Job
+from clsim.study.messages import Built, Ending, Message, Note
 from clsim.study.progress import Display
+from clsim.study.recipe import Conditions
 from clsim.study.scheduler import Execution, Run, Scheduler
 from clsim.study.store import Store, locked
 from clsim.study.tensorboard import require_tensorboard
-from clsim.system import files
+from clsim.system import files, resources
 from clsim.world import World
 
 JOBS_PER_GPU = 4
+WORKER_BYTES = 500_000_000  # a process with torch in it, and room for a small run
 
 
 class Runner:
@@ -28,6 +31,7 @@ class Runner:
     def __init__(self, execution: Execution, display: Display):
         self.execution, self.display = execution, display
         self.executor: Executor | None = None
+        self.readings: set[str] = set()  # each is said once
         if execution.tensorboard:
             require_tensorboard()
 
@@ -46,7 +50,7 @@ class Runner:
                 break
             folder, reason = Path("results", f"{stem}-{number}"), reason or conflict
         if reason:
-            self.display.say(f"{reason}, so this goes to {folder}. (--replace redoes just those.)")
+            self.display.say(f"{reason}, so this goes to {folder}. (--replace redoes them there.)")
         return folder
 
     def run(
@@ -54,8 +58,7 @@ class Runner:
     ) -> ResultsFolder:
         """Run whatever the folder lacks."""
         pending = self._pending(cells, self._open(folder, cells, replace))
-        with arithmetic(1):
-            self._refuse_early(list(dict.fromkeys(cell for cell, _ in pending)))
+        self._refuse_early(pending)
         with locked(folder, self.display.say):
             store = self._open(folder, cells, replace)  # again: the lock may have been waited for
             store.adopt(cells, name, description)
@@ -68,6 +71,8 @@ class Runner:
                     Scheduler(runs, store, self.execution, self.display).carry_out(executor)
             finally:
                 results = store.close(cells)
+        for line in store.earlier():
+            self.display.say(line)
         return results
 
     def close(self) -> None:
@@ -78,8 +83,8 @@ class Runner:
         store = Store(folder, self.display.say)
         if not replace and (conflict := store.conflict(cells)):
             raise InputError(
-                f"{conflict}. Choose another --out, or add --replace to delete and redo only "
-                "the runs that changed."
+                f"{conflict}. Choose another --out, or add --replace to redo this command's runs. "
+                "Any others stay, marked as earlier."
             )
         return store
 
@@ -88,28 +93,45 @@ class Runner:
         runs = [(c, seed) for c in cells for seed in c.seeds if not store.finished(c, seed)]
         return sorted(runs, key=lambda run: run[1])
 
-    def _refuse_early(self, cells: list[Cell]) -> None:
+    def _refuse_early(self, runs: list[Run]) -> None:
         """Build each pair once, so that a refusal does not come an hour into the study."""
+        cells = list(dict.fromkeys(cell for cell, _ in runs))
+        apart = cache(lambda: self._executor_for(runs))
         for variant in dict.fromkeys(cell.world for cell in cells):
             own = [cell for cell in cells if cell.world is variant]
-            world = World(variant.recipe, own[0].seeds[0])
+            with self.display.busy(f"Reading {variant.name}"):
+                world = World(variant.recipe, own[0].seeds[0])
+            if world.reading and world.reading not in self.readings:
+                self.readings.add(world.reading)
+                self.display.say(world.reading)
             for cell in own:
                 if self.execution.ray is None:
                     check_device(cell.conditions.device)
+                executor = apart() if _is_foreign(cell) else InProcess()
                 problem = world.problem("cpu", cell.conditions.budget)
                 for agent in cell.agent.recipes:
-                    try:
-                        agent.build(problem)
-                    except InputError as error:
-                        raise InputError(f"on world {variant.name}: {error}") from None
-                    except (Exception, SystemExit):
-                        continue  # a crash fails its own runs, which keep the traceback
+                    job = Job(variant.recipe, agent, world.seed, Conditions(), 1, trial=problem)
+                    ending = self._attempt(job, executor)  # a crash will fail only its own runs
+                    if isinstance(ending, Built) and ending.refusal:
+                        raise InputError(f"on world {variant.name}: {ending.refusal}")
+
+    def _attempt(self, job: Job, executor: Executor) -> Ending:
+        messages: list[Message] = []
+        executor.submit(0, job)
+        while True:
+            executor.wait(lambda _, message: messages.append(message))
+            for message in messages:
+                if isinstance(message, Ending):
+                    return message
+                if isinstance(message, Note):
+                    self.display.say(message.text)
+            messages.clear()
 
     def _tuned(self, runs: list[Run], store: Store) -> list[Run]:
         """The same runs with their agents' chosen settings, after choosing where need be."""
         cells = list(dict.fromkeys(cell for cell, _ in runs))
         if open_cells := [cell for cell in cells if cell.tuning and not store.choice(cell)]:
-            self.display.say("Tuning on validation data.")
+            self.display.say("Tuning, on data that is not reported.")
             trials = {cell: tuning.trials(cell) for cell in open_cells}
             everything = [trial for own in trials.values() for trial in own]
             results = self.run(everything, store.folder / "tuning", "tuning", "", replace=True)
@@ -133,19 +155,23 @@ class Runner:
         jobs = 1 if len(runs) == 1 else min(len(runs), execution.jobs or self._default_jobs(cells))
         if self.executor and self.executor.capacity >= jobs:
             return self.executor
-        # A plug-in may bring its whole process down, and with it other agents' runs.
-        if jobs == 1 and (len(cells) == 1 or not any(Code(c.agent.recipe).foreign for c in cells)):
+        # A plug-in may bring its whole process down. It shares ours only when asked to, and alone.
+        debugging = execution.jobs == 1 and len(cells) == 1
+        if jobs == 1 and (debugging or not any(map(_is_foreign, cells))):
             return InProcess()
         self.close()
         self.executor = Processes(jobs, execution.threads)
         return self.executor
 
     def _default_jobs(self, cells: list[Cell]) -> int:
-        from loky import cpu_count  # it heeds affinity and container limits
-
-        jobs = max(1, cpu_count() // self.execution.threads)
+        room = resources.available_memory() // WORKER_BYTES
+        jobs = max(1, min(resources.cores() // self.execution.threads, room))
         on_gpu = any(cell.conditions.device != "cpu" for cell in cells)
         return min(jobs, JOBS_PER_GPU) if on_gpu else jobs
+
+
+def _is_foreign(cell: Cell) -> bool:
+    return any(code.foreign for code in cell.agent.code)
 
 
 def check_device(device: str) -> None:

@@ -1,6 +1,7 @@
 """Feeds runs to an executor and files what comes back."""
 
 from collections import Counter, deque
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -8,11 +9,11 @@ from pydantic import Field, model_validator
 from clsim.errors import InputError
 from clsim.recipes.validation import Options
 from clsim.study.executors import Executor
-from clsim.study.grid import Cell
+from clsim.study.grid import Cell, Variant
 from clsim.study.job import Job
 from clsim.study.messages import (
     Checkpoint,
-    Curve,
+    Curves,
     Ending,
     Failed,
     Finished,
@@ -23,7 +24,7 @@ from clsim.study.messages import (
 )
 from clsim.study.progress import Display
 from clsim.study.store import Store
-from clsim.study.tensorboard import Board
+from clsim.study.tensorboard import EventFile, event_files
 
 ATTEMPTS = 3  # of a run whose process dies
 Run = tuple[Cell, int]
@@ -51,7 +52,8 @@ class Scheduler:
         self.runs, self.store, self.execution, self.display = runs, store, execution, display
         self.waiting = deque(range(len(runs)))
         self.running: set[int] = set()
-        self.boards: dict[int, Board] = {}
+        self.event_files: dict[int, EventFile] = {}
+        self.stamps = {world: _stamps(world) for world in {cell.world for cell, _ in runs}}
         self.deaths: Counter[int] = Counter()
         self.ended: deque[tuple[int, Finished | Failed]] = deque()
 
@@ -90,9 +92,10 @@ class Scheduler:
         match message:
             case Progress(done, total):
                 self.display.advance(name, done, total)
-            case Curve():
-                self._board(ticket).draw(message)
+            case Curves():
+                self._event_file(ticket).draw(message)
             case Checkpoint(state):
+                self._refuse_edited_data(cell.world)
                 self.store.save_checkpoint(cell, seed, state)
             case Note(text):
                 self.display.say(f"{name}: {text}")
@@ -103,42 +106,47 @@ class Scheduler:
                     self.waiting.appendleft(ticket)
                 else:
                     self.ended.append((ticket, Failed(f"Tried {ATTEMPTS} times: {cause}.\n")))
-            case _:
+            case Finished() | Failed():
                 self.ended.append((ticket, message))
 
     def _file(self, ticket: int, ending: Finished | Failed) -> None:
         cell, seed = self.runs[ticket]
         if isinstance(ending, Finished):
-            _refuse_edited_data(cell)
+            self._refuse_edited_data(cell.world)
             self.store.save(cell, seed, ending.result)
+            outdated = event_files(self.store.run_folder(cell, seed, "tensorboard"))
             if self.execution.tensorboard:
-                self._board(ticket).finish(ending.result)
+                self._event_file(ticket).finish(ending.result)
+                outdated = self.event_files[ticket].earlier
+            for path in outdated:
+                path.unlink(missing_ok=True)
         else:
-            self.store.save_failure(cell, seed, ending.traceback)
+            path = self.store.save_failure(cell, seed, ending.traceback)
             self.display.say(
                 f"{_name(cell, seed)} failed: {ending.traceback.strip().splitlines()[-1]}\n"
-                f"  The traceback is in {self.store.run_folder(cell, seed) / 'error.txt'}"
+                f"  The traceback is in {path}"
             )
-        if ticket in self.boards:
-            self.boards.pop(ticket).close()
+        if ticket in self.event_files:
+            self.event_files.pop(ticket).close()
         self.display.end(_name(cell, seed))
 
-    def _board(self, ticket: int) -> Board:
-        if ticket not in self.boards:
-            self.boards[ticket] = Board(self.store.run_folder(*self.runs[ticket], "tensorboard"))
-        return self.boards[ticket]
+    def _event_file(self, ticket: int) -> EventFile:
+        if ticket not in self.event_files:
+            folder = self.store.run_folder(*self.runs[ticket], "tensorboard")
+            self.event_files[ticket] = EventFile(folder)
+        return self.event_files[ticket]
+
+    def _refuse_edited_data(self, world: Variant) -> None:
+        """Nothing learned from edited data may be filed under the fingerprint of the old."""
+        stamps = self.stamps[world]
+        if stamps and (_stamps(world) != stamps or world.recipe.fingerprint() != world.digest):
+            raise InputError(f"the data of {world.name} changed while the study ran. Run it again.")
 
 
-def _refuse_edited_data(cell: Cell) -> None:
-    """A run on edited data must not be filed under the fingerprint of the old."""
-    recipe = cell.world.recipe
-    if (
-        any(getattr(s, "path", None) for s in recipe.sources)
-        and recipe.fingerprint() != cell.world.digest
-    ):
-        raise InputError(
-            f"the data of {cell.world.name} changed while the study ran. Run it again."
-        )
+def _stamps(world: Variant) -> list[int]:
+    """When its files were last written, which shows even an edit that was undone."""
+    paths = [Path(s.path) for s in world.recipe.sources if getattr(s, "path", None)]
+    return [path.stat().st_mtime_ns if path.is_file() else 0 for path in paths]
 
 
 def _name(cell: Cell, seed: int) -> str:

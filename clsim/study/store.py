@@ -1,9 +1,12 @@
-"""A results folder, opened for writing. Only the process that holds its lock writes there."""
+"""A results folder, opened for writing. Only the process that holds its lock writes there.
 
-import hashlib
+It removes only files that it wrote, and a finished run only by putting another in its place.
+"""
+
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +15,16 @@ from zipfile import is_zipfile
 from clsim.errors import InputError
 from clsim.results import layout
 from clsim.results.folder import ResultsFolder
-from clsim.results.record import RunResult, summary_row
+from clsim.results.record import RunRecord
+from clsim.study import identity
+from clsim.study.checkpoints import Checkpoints, resumable
 from clsim.study.grid import Cell
+from clsim.study.identity import Entry
 from clsim.system import files
 
 Say = Callable[[str], None]
-_OURS = ("results.csv", "report.html", "runs", "figures", "tables", "tuning", "checkpoints")
+_WRITTEN_OVER = ("results.csv", "report.html", "runs", "figures", "tables")
+_NAMES = ("world", "agent", "base_world", "base_agent")
 
 
 @contextmanager
@@ -43,126 +50,162 @@ def locked(folder: Path, say: Say) -> Iterator[None]:
 
 class Store:
     def __init__(self, folder: Path, say: Say):
-        self.folder, self.say = folder, say
-        self.index: dict[str, Any] = {"format": layout.FORMAT, "name": "", "description": ""}
-        self.entries: dict[tuple[str, str], dict[str, Any]] = {}
+        self.folder, self.checkpoints = folder, Checkpoints(say)
+        self.root = folder.absolute()  # a plug-in may change the working directory
+        self.index: dict[str, Any] = {"format": layout.FORMAT, "cells": []}
         if (folder / layout.INDEX).exists():
             self.index = layout.read_index(folder)
-            self.entries = {(e["world"], e["agent"]): e for e in self.index["cells"]}
-        elif taken := [name for name in _OURS if (folder / name).exists()]:
+        elif taken := [name for name in _WRITTEN_OVER if (folder / name).exists()]:
             raise InputError(
                 f"{folder} is not a results folder, yet holds {taken[0]}, which clsim would "
                 "overwrite. Choose another --out."
             )
-
-    def outdated(self, cells: list[Cell]) -> dict[tuple[str, str], str]:
-        """The stored cells whose names now mean something else, each with what has changed."""
-        wanted = {cell.names: cell.identity for cell in cells}
-        worlds = {cell.world.name: {"world": cell.world.digest} for cell in cells}
-        changes = {}
-        for names, entry in self.entries.items():
-            identity = wanted.get(names) or worlds.get(names[0], {})
-            if parts := [k for k, value in identity.items() if entry["identity"].get(k) != value]:
-                changes[names] = " and ".join(parts)
-        return changes
+        self.entries: list[Entry] = self.index["cells"]
+        self.namesakes: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        for entry in self.entries:
+            entry.setdefault("digest", identity.digest(entry["identity"]))
+            entry.setdefault("own_names", {key: entry[key] for key in _NAMES})
+            self.namesakes[_names(entry)].append(entry)
 
     def conflict(self, cells: list[Cell]) -> str | None:
-        """Why these cells would overwrite the work of another experiment, if they would."""
-        for (world, agent), parts in self.outdated(cells).items():
-            runs, begun = self._folder(world, agent), self._folder(world, agent, "checkpoints")
-            work = [*runs.glob("seed-*"), *(runs / path.stem for path in begun.glob("seed-*"))]
-            if not all(map(layout.failed, work)):
-                return f"{self.folder} holds runs of {agent} on {world} with a different {parts}"
+        """Why these cells would displace or overwrite another experiment's work, if they would."""
+        wanted, worlds = {c.names: c for c in cells}, {c.world.name: c for c in cells}
+        for entry in self.entries:
+            world, agent = names = _names(entry)
+            if cell := wanted.get(names):
+                parts = identity.changes(entry["identity"], cell.identity)
+            elif world in worlds:
+                parts = identity.world_changes(entry["identity"], worlds[world].identity)
+            else:
+                continue
+            if not parts:
+                continue
+            at_stake = self._finished_seeds(entry)
+            if not identity.is_current(entry):
+                at_stake &= set(cell.seeds if cell else ())
+            if at_stake or (identity.is_current(entry) and self._begun(entry)):
+                changed = " and ".join(parts)
+                return f"{self.folder} holds runs of {agent} on {world} with a different {changed}"
         return None
 
     def adopt(self, cells: list[Cell], name: str, description: str) -> None:
-        """Enter the cells in the index, and delete what they outdate."""
-        for names in self.outdated(cells):
-            if runs := layout.run_folders(self._folder(*names)):
-                self.say(f"Deleting {len(runs)} outdated run(s) of {names[1]} on {names[0]}.")
-            for top in ("runs", "checkpoints", "tensorboard"):
-                files.discard(self._folder(*names, top))
-            del self.entries[names]
+        """Enter the cells in the index. What they outdate stays, under the name of an earlier."""
         for cell in cells:
-            self.entries[cell.names] = {
-                "world": cell.world.name,
-                "agent": cell.agent.name,
-                "base_world": cell.world.base,
-                "base_agent": cell.agent.base,
+            entry, namesakes = self._entry(cell), self.namesakes[cell.names]
+            if entry is None or entry is not namesakes[-1] or not identity.is_current(entry):
+                for run in layout.run_folders(self._folder(cell.names)).values():
+                    files.remove(run / layout.ERROR, self.root)  # it would pass for this cell's
+                if entry:
+                    self.entries.remove(entry)
+                    namesakes.remove(entry)
+                entry = entry or {"digest": identity.digest(cell.identity), "tuning": None}
+                self.entries.append(entry)
+                namesakes.append(entry)
+            own_names = (*cell.names, cell.world.base, cell.agent.base)
+            entry |= {
+                "own_names": dict(zip(_NAMES, own_names, strict=True)),
                 "sweep": cell.world.sweep | cell.agent.sweep,
-                "folder": self._folder(*cell.names).relative_to(self.folder).as_posix(),
+                "folder": self._folder(cell.names).relative_to(self.root).as_posix(),
                 "identity": cell.identity,
-                "tuning": self.choice(cell),
             }
         self.index |= {"name": name, "description": description}
         self._write_index()
 
     def choice(self, cell: Cell) -> dict[str, Any] | None:
-        return self.entries.get(cell.names, {}).get("tuning")
+        return self._adopted(cell)["tuning"]
 
     def save_choice(self, cell: Cell, choice: dict[str, Any]) -> None:
-        self.entries[cell.names]["tuning"] = choice
+        self._adopted(cell)["tuning"] = choice
         self._write_index()
 
     def finished(self, cell: Cell, seed: int) -> bool:
         """Failed and damaged runs are not: the same command tries them again."""
-        folder = self.run_folder(cell, seed)
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            identity = json.loads((folder / layout.RUN).read_bytes())["meta"]["identity"]
-            return identity == cell.digest and is_zipfile(folder / "arrays.npz")
-        return False
+        entry, folder = self._entry(cell), self.run_folder(cell, seed)
+        if entry is None or layout.failed(folder):
+            return False
+        return _belongs(folder, entry) and is_zipfile(folder / layout.ARRAYS)
 
-    def save(self, cell: Cell, seed: int, result: RunResult) -> None:
+    def save(self, cell: Cell, seed: int, result: RunRecord) -> None:
         summary = result.summary | {"world": cell.world.name, "agent": cell.agent.name}
-        meta = result.meta | {"identity": cell.digest}
-        with files.atomic(self.run_folder(cell, seed)) as draft:
+        meta = result.meta | {"identity": self._adopted(cell)["digest"]}
+        with files.drafting(folder := self.run_folder(cell, seed), layout.RUN) as draft:
             replace(result, summary=summary, meta=meta).save(draft)
-        self._checkpoint_path(cell, seed).unlink(missing_ok=True)
+            files.remove(folder / layout.ERROR, self.root)
+        files.remove(self._checkpoint_path(cell, seed), self.root)
 
-    def save_failure(self, cell: Cell, seed: int, traceback: str) -> None:
-        row = summary_row(world=cell.world.name, agent=cell.agent.name, seed=seed, status="failed")
-        with files.atomic(self.run_folder(cell, seed)) as draft:
-            RunResult(row).save(draft)
-            (draft / layout.ERROR).write_text(traceback, "utf-8", "backslashreplace")
+    def save_failure(self, cell: Cell, seed: int, traceback: str) -> Path:
+        """An earlier run that this was to replace stays."""
+        path = self.run_folder(cell, seed) / layout.ERROR
+        files.write(path, traceback.encode(errors="backslashreplace"))
+        return self.folder / path.relative_to(self.root)
 
     def save_checkpoint(self, cell: Cell, seed: int, state: bytes) -> None:
-        files.write(self._checkpoint_path(cell, seed), _checksum(cell, seed, state) + state)
+        digest = self._adopted(cell)["digest"]
+        self.checkpoints.write(self._checkpoint_path(cell, seed), digest, state)
 
     def checkpoint(self, cell: Cell, seed: int) -> bytes | None:
-        path = self._checkpoint_path(cell, seed)
-        if not path.exists():
-            return None
-        content = path.read_bytes()
-        checksum, state = content[:32], content[32:]
-        if checksum == _checksum(cell, seed, state):
-            return state
-        self.say(f"The checkpoint {path} is damaged, so its run starts again.")
-        return None
+        digest = self._adopted(cell)["digest"]
+        return self.checkpoints.read(self._checkpoint_path(cell, seed), digest)
 
     def close(self, cells: list[Cell]) -> ResultsFolder:
-        """Write results.csv, and drop the folders of checkpoints that are no longer needed."""
+        """Forget earlier cells whose runs have all been replaced, and write results.csv."""
+        earlier = [entry for entry in self.entries if not identity.is_current(entry)]
+        for entry in earlier:
+            if not self._finished_seeds(entry):
+                self.entries.remove(entry)
+        if earlier:
+            self._write_index()
         results = ResultsFolder(self.folder, [(*c.names, seed) for c in cells for seed in c.seeds])
         results.write_table()
-        if not any((self.folder / "checkpoints").glob("*/*/seed-*")):
-            files.discard(self.folder / "checkpoints")
         return results
 
-    def run_folder(self, cell: Cell, seed: int, top: str = "runs") -> Path:
-        return self._folder(*cell.names, top) / f"seed-{seed}"
+    def earlier(self) -> list[str]:
+        """A line on each earlier cell that still has runs."""
+        return [
+            f"{len(seeds)} run(s) were not replaced, and stay as {e['agent']} on {e['world']}."
+            for e in self.entries
+            if not identity.is_current(e) and (seeds := self._finished_seeds(e))
+        ]
 
-    def _folder(self, world: str, agent: str, top: str = "runs") -> Path:
-        return self.folder / top / files.file_name(world) / files.file_name(agent)
+    def run_folder(self, cell: Cell, seed: int, top: str = "runs") -> Path:
+        return self._folder(cell.names, top) / f"seed-{seed}"
+
+    def _entry(self, cell: Cell) -> Entry | None:
+        newest_first = reversed(self.namesakes[cell.names])
+        same = (e for e in newest_first if not identity.changes(e["identity"], cell.identity))
+        return next(same, None)
+
+    def _adopted(self, cell: Cell) -> Entry:
+        return self.namesakes[cell.names][-1]
+
+    def _finished_seeds(self, entry: Entry) -> set[int]:
+        folders = layout.run_folders(self._folder(_names(entry)))
+        return {seed for seed, folder in folders.items() if _belongs(folder, entry)}
+
+    def _begun(self, entry: Entry) -> bool:
+        runs = self._folder(_names(entry))
+        return any(
+            resumable(path, entry["digest"]) and not layout.failed(runs / path.stem)
+            for path in self._folder(_names(entry), "checkpoints").glob("seed-*.ckpt")
+        )
+
+    def _folder(self, names: tuple[str, str], top: str = "runs") -> Path:
+        return self.root.joinpath(top, *map(files.file_name, names))
 
     def _checkpoint_path(self, cell: Cell, seed: int) -> Path:
         return self.run_folder(cell, seed, "checkpoints").with_suffix(".ckpt")
 
     def _write_index(self) -> None:
-        index = self.index | {"cells": list(self.entries.values())}
-        files.write(self.folder / layout.INDEX, json.dumps(index, indent=1, default=str).encode())
+        identity.name_apart(self.entries)
+        files.write(
+            self.root / layout.INDEX, json.dumps(self.index, indent=1, default=str).encode()
+        )
 
 
-def _checksum(cell: Cell, seed: int, state: bytes) -> bytes:
-    """It covers the run's identity too, so that a checkpoint never resumes another run."""
-    digest = hashlib.sha256(f"{cell.digest} {seed}".encode())
-    digest.update(state)
-    return digest.digest()
+def _names(entry: Entry) -> tuple[str, str]:
+    return entry["own_names"]["world"], entry["own_names"]["agent"]
+
+
+def _belongs(run_folder: Path, entry: Entry) -> bool:
+    run = layout.read_run(run_folder)
+    return run is not None and run["meta"].get("identity") == entry["digest"]

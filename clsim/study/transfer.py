@@ -28,12 +28,12 @@ from clsim.agent import Array
 from clsim.errors import InputError
 from clsim.results import layout
 from clsim.results.folder import ResultsFolder
-from clsim.results.record import RunResult
+from clsim.results.record import RunRecord
 from clsim.results.statistics import interval
 from clsim.study.grid import Cell, Variant
 from clsim.study.recipe import FIRST_TUNING_SEED, MAX_RUNS
 from clsim.study.runner import Runner
-from clsim.study.store import locked
+from clsim.study.store import Store, locked
 from clsim.system import files
 from clsim.world import World, load_world
 from clsim.world.schedules import InSequence, Walk
@@ -45,14 +45,20 @@ def measure(
     runner: Runner, cell: Cell, steps: int | None, out: Path | None, overwrite: bool
 ) -> ResultsFolder:
     world, agent = cell.names
-    names = World(cell.world.recipe, cell.seeds[0]).context_names
+    built = World(cell.world.recipe, cell.seeds[0])
+    names = built.context_names
     pairs = _pair_cells(cell, names, steps)
+    if not built.has_held_out:
+        raise InputError(f"transfer needs held-out data: give {world} a `test_fraction` above 0.")
     title = f"transfer-{world}-{agent}"
     folder = runner.folder_for(list(pairs.values()), title, out, overwrite, within="pairs")
     if (folder / layout.TRANSFER).exists():
-        earlier = ResultsFolder(folder).transfer or {}
-        if (earlier["world"], earlier["agent"]) != cell.names:
-            raise InputError(f"{folder} holds another transfer study. Choose another --out.")
+        earlier = layout.read_transfer(folder)
+        if not earlier or (earlier["world"], earlier["agent"]) != cell.names:
+            raise InputError(f"{folder} holds another {layout.TRANSFER}. Choose another --out.")
+    Store(
+        folder, runner.display.say
+    )  # refuses a folder of other things now, and not after the runs
     measured = runner.run(list(pairs.values()), folder / "pairs", "pairs", "", overwrite)
     if not measured.ok:
         return measured
@@ -147,21 +153,30 @@ def _gains(
     results: ResultsFolder, pairs: Mapping[tuple[int, int], Cell], count: int, seed: int
 ) -> Array:
     """2×K×K: zero-shot, then speed. A pair's first visit is its context learnt from scratch."""
-    zero_shot, first, second = np.full((3, count, count), np.nan)
-    for (a, b), cell in pairs.items():
-        run = results.runs[*cell.names, seed]
-        arrays, sign = run.arrays, 1 if run.scoring.higher_is_better else -1
-        zero_shot[a, b] = sign * (arrays["before_first_visit"][b] - arrays["untrained"][b])
-        first[a, b], second[a, b] = (sign * _online(run, context) for context in (a, b))
-    return np.stack([zero_shot, second - np.nanmean(first, axis=1)])
+    runs = {pair: results.runs[*cell.names, seed] for pair, cell in pairs.items()}
+    scratch = [
+        np.mean([_visit(run, "score", a) for (a, _), run in runs.items() if a == context], axis=0)
+        for context in range(count)
+    ]
+    gains = np.full((2, count, count), np.nan)
+    for (a, b), run in runs.items():
+        # Step against step: where contexts share samples, only the visit's start is new.
+        if not (fresh := _visit(run, "fresh", b)).any():
+            raise InputError(
+                f"{run.summary['world']}: the first visit uses up the samples that the two "
+                "contexts share, which leaves the second nothing new to score. Lower --steps."
+            )
+        zero_shot = run.arrays["before_first_visit"][b] - run.arrays["untrained"][b]
+        speed = np.average(_visit(run, "score", b) - scratch[b], weights=fresh)
+        gains[:, a, b] = np.multiply((zero_shot, speed), 1 if run.scoring.higher_is_better else -1)
+    return gains
 
 
-def _online(run: RunResult, context: int) -> float:
-    weights = run.arrays["fresh"] * (run.arrays["context"] == context)
-    return float(np.average(run.arrays["score"], weights=weights))
+def _visit(run: RunRecord, array: str, context: int) -> Array:
+    return run.arrays[array][run.arrays["context"] == context]
 
 
-def _scores(results: ResultsFolder, cell: Cell, example: RunResult) -> dict[str, float | None]:
+def _scores(results: ResultsFolder, cell: Cell, example: RunRecord) -> dict[str, float | None]:
     table = results.table[results.table["world"] == cell.world.name]
     columns = [example.scoring.online, example.scoring.final]
     own = table.loc[table["agent"] == cell.agent.name, columns]

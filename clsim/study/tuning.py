@@ -1,4 +1,4 @@
-"""Choosing an agent's settings on validation data and on seeds that are never reported."""
+"""Choosing an agent's settings on data and seeds that are never reported."""
 
 from dataclasses import replace
 from math import isfinite
@@ -9,7 +9,7 @@ from clsim.errors import InputError
 from clsim.results.folder import ResultsFolder
 from clsim.results.names import variant_name
 from clsim.results.record import COLUMNS
-from clsim.study.grid import Cell, Variant
+from clsim.study.grid import Cell, Variant, is_replayed
 from clsim.world import World, WorldRecipe, load_world
 
 
@@ -17,11 +17,23 @@ def trials(cell: Cell) -> list[Cell]:
     """A cell for each candidate."""
     assert cell.tuning
     world, agent = cell.world, cell.agent
+    update: dict[str, Any] = {"split": "validation"}
+    cuts, ends = {}, []
     if count := cell.tuning.contexts:
-        name = variant_name(world.name, {"contexts": count})
-        recipe = _first_contexts(world.recipe, count, cell.tuning.seeds)
-        world = Variant(name, world.base, world.sweep, recipe)
-    evaluation = cell.conditions.evaluation.model_copy(update={"split": "validation"})
+        cuts["contexts"] = count
+        ends += [_arrival(world.recipe, count, seed) for seed in cell.tuning.seeds]
+    if is_replayed(world.recipe):
+        # Only rows that no reported run scores. Held-out rows come from all over the file.
+        update = {"split": "test", "probes": False, "warm_up": 0.0}
+        cuts["first"] = share = cell.conditions.evaluation.warm_up
+        steps = World(world.recipe, cell.tuning.seeds[0]).steps
+        if not int(share * steps):
+            raise InputError(f"{world.name} is too short to tune on: raise evaluation.warm_up.")
+        ends.append(int(share * steps))
+    if ends:
+        recipe = load_world(world.recipe, {"max_steps": min(ends)})
+        world = Variant(variant_name(world.name, cuts), world.base, world.sweep, recipe)
+    evaluation = cell.conditions.evaluation.model_copy(update=update)
     conditions = cell.conditions.model_copy(update={"evaluation": evaluation})
     candidates = [
         Variant(
@@ -51,13 +63,16 @@ def choose(cell: Cell, own_trials: list[Cell], results: ResultsFolder) -> dict[s
     if not ranked:
         raise InputError(
             f"tuning.metric: {metric} is undefined for {cell.agent.name} on {cell.world.name}. "
-            "Choose another."
+            "Choose another"
+            + ": a replayed file is tuned online" * is_replayed(cell.world.recipe)
+            + "."
         )
     settings = [own for own, _ in cell.agent.candidates]
     return {
         "metric": metric,
         "seeds": seeds,
         "contexts": cell.tuning.contexts,
+        "warm_up": cell.conditions.evaluation.warm_up if is_replayed(cell.world.recipe) else None,
         "position": ranked[0][1],
         "chosen": settings[ranked[0][1]],
         "candidates": [{"settings": s, "score": v} for s, v in zip(settings, scores, strict=True)],
@@ -73,14 +88,11 @@ def with_choice(cell: Cell, choice: dict[str, Any] | None) -> Cell | None:
     return replace(cell, agent=replace(cell.agent, recipe=cell.agent.recipes[choice["position"]]))
 
 
-def _first_contexts(recipe: WorldRecipe, count: int, seeds: list[int]) -> WorldRecipe:
-    """The same stream, cut before any of these seeds reaches a further context."""
-    ends = []
-    for seed in seeds:
-        world = World(recipe, seed, validation=True)
-        arrivals = {visit.context: visit.start for visit in reversed(world.visits)}
-        ends.append([*sorted(arrivals.values())[count:], world.steps][0])
-    return load_world(recipe, {"max_steps": min(ends)})
+def _arrival(recipe: WorldRecipe, count: int, seed: int) -> int:
+    """The step at which a trial's stream first leaves its first `count` contexts."""
+    world = World(recipe, seed, validation=not is_replayed(recipe))
+    arrivals = {visit.context: visit.start for visit in reversed(world.visits)}
+    return [*sorted(arrivals.values())[count:], world.steps][0]
 
 
 def _mean(values: list[Any]) -> float | None:

@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import platformdirs
 
@@ -27,38 +28,34 @@ def file_name(name: str) -> str:
 
 
 @contextmanager
-def atomic(target: Path) -> Iterator[Path]:
-    """A path at which to build a file or a folder, which then takes the target's place whole."""
-    draft = target.with_name(f".{target.name}.draft")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    _delete(draft)
-    try:
-        yield draft
-        for path in draft.iterdir() if draft.is_dir() else [draft]:
+def drafting(folder: Path, last: str) -> Iterator[Path]:
+    """A place to write files, which move into `folder` once all are whole. Its other files stay.
+
+    The file `last` vouches for the rest: it is never seen beside the wrong version of one.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{last}.", suffix=".draft", dir=folder) as draft:
+        yield Path(draft)
+        written = sorted(Path(draft).iterdir(), key=lambda path: path.name == last)
+        for path in written:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
-        if target.is_dir():
-            discard(target)
-        draft.replace(target)
-    finally:
-        _delete(draft)
+        if len(written) > 1:
+            (folder / last).unlink(missing_ok=True)
+        for path in written:
+            path.replace(folder / path.name)
 
 
 def write(target: Path, content: bytes) -> None:
-    with atomic(target) as draft:
-        draft.write_bytes(content)
+    with drafting(target.parent, target.name) as draft:
+        (draft / target.name).write_bytes(content)
 
 
-def discard(folder: Path) -> None:
-    """Delete a folder so that no part of it stays under its name."""
-    if folder.exists():
-        doomed = folder.with_name(f".{folder.name}.old")
-        _delete(doomed)
-        _delete(folder.replace(doomed))
-
-
-def _delete(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def remove(path: Path, within: Path) -> None:
+    """Delete a file, any drafts of it that a crash left, and the folders that this empties."""
+    for draft in path.parent.glob(f".{path.name}.*.draft"):
+        shutil.rmtree(draft)
+    path.unlink(missing_ok=True)
+    with suppress(OSError):  # it holds something else
+        for folder in path.relative_to(within).parents[:-1]:
+            (within / folder).rmdir()

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from clsim import load
 from clsim.results import layout
-from clsim.results.folder import load
 from clsim.results.record import RunRecord, summary_row
 
 HOSTILE = ["<b>bold</b>", "$x_1$ $\\bad{$", "a&b_%#|c", "[red]", "=1+1", "../x", "_\x1b[2J猫"]

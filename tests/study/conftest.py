@@ -67,6 +67,7 @@ def lab(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setenv("CLSIM_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("DIED", str(tmp_path / "died"))
     return Lab(tmp_path)
 
@@ -83,6 +84,7 @@ def command(lab, monkeypatch, capsys):
             main()
         return ending.value.code, "".join(capsys.readouterr())
 
+    monkeypatch.setattr("faulthandler.enable", lambda *_: None)
     monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setattr("gc.set_threshold", lambda *_: None)
     return run

@@ -1,6 +1,7 @@
 """Small NumPy agents for the study tests. They start fast, and misbehave on request."""
 
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -35,6 +36,37 @@ class Raises(Perceptron):
 class Exits(Perceptron):
     def learn(self, x, y):
         os._exit(7)
+
+
+class Quits(Perceptron):
+    def learn(self, x, y):
+        os._exit(0)
+
+
+class Stillborn(Perceptron):
+    """Its process is ended while it is built, as by a fault in native code."""
+
+    def __init__(self, problem):
+        signal.raise_signal(signal.SIGTERM)
+
+
+class Wanders(Perceptron):
+    def __init__(self, problem):
+        super().__init__(problem, pause=0.005)
+        Path("elsewhere").mkdir(exist_ok=True)
+        os.chdir("elsewhere")
+
+
+class Hangs(Perceptron):
+    def learn(self, x, y):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        Path(f"hung-{os.getpid()}").touch()
+        time.sleep(120)
+
+
+class Diagnosed(Perceptron):
+    def diagnostics(self):
+        return {"lessons": float(self.steps)}
 
 
 class DiesOnce(Perceptron):

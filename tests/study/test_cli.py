@@ -42,7 +42,29 @@ def test_report_and_notebook_display(command):
     command("run", "blobs.yaml", AGENT, *QUICK)
     assert command("report", "out")[0] == 0
     assert "Perceptron" in Path("out/report.html").read_text("utf-8")
-    assert "<table" in clsim.load("out")._repr_html_()
+    results = clsim.load("out")
+    run = results.runs["blobs", "Perceptron", 0]
+    assert isinstance(results, clsim.Results) and isinstance(run, clsim.RunResult)
+    assert "<table" in results._repr_html_() and "<table" in run._repr_html_()
+
+
+def test_what_was_read_is_said_once_before_the_first_run(lab, command):
+    Path("t.csv").write_text(
+        "a,label\n" + "".join(f"{i},{'[b]x' if i % 2 else 'y'}\n" for i in range(50))
+    )
+    world = lab.write("table", source="t.csv", contexts={"all": {}}, schedule="rows")
+    text = command("run", world, AGENT, "--seeds", "2", *QUICK)[1]
+    reading = clsim.World(clsim.load_world(world)).reading
+    assert "50 rows" in reading and text.count(reading) == 1
+    assert text.index(reading) < text.index("[1/2]")
+
+
+def test_spread_chooses_what_the_margin_is(command):
+    words = ("run", "blobs.yaml", AGENT, "--seeds", "3", *QUICK)
+    texts = {spread: command(*words, "--spread", spread)[1] for spread in ("sd", "se")}
+    deviation = 100 * clsim.load("out").table.final_accuracy.std()
+    assert f"±{deviation:.1f}" in texts["sd"].replace("± ", "±")
+    assert f"±{deviation / 3**0.5:.1f}" in texts["se"].replace("± ", "±")
 
 
 def test_study_takes_seeds_and_filters(lab, command):

@@ -4,11 +4,14 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 import clsim
+from clsim.study.executors import InProcess
 from clsim.study.store import Store
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -62,6 +65,52 @@ def test_a_crashing_agent_costs_only_its_own_runs(lab):
     assert 'raise ZeroDivisionError("on purpose")' in results.failures["blobs", "raises", 0]
 
 
+@posix
+def test_a_crash_in_a_constructor_is_named_and_costs_only_its_own_runs(lab):
+    results = lab.run(agents=[lab.agent("Stillborn"), lab.agent()])
+    assert results.table.status.tolist() == ["failed", "ok"]
+    assert "ended by signal 15" in results.failures["blobs", "stillborn", 0]
+
+
+@pytest.mark.parametrize("jobs", [(), ("--jobs", "1")])
+def test_a_plugin_cannot_end_the_command_as_a_success(lab, jobs):
+    process = lab.start("run", "blobs.yaml", "plugins.py:Quits", "--no-report", *jobs)
+    assert "Quits on blobs, seed 0 failed" in process.communicate()[1] and process.returncode == 1
+
+
+def test_nor_can_it_while_it_is_loaded_or_checked(command):
+    Path("script.py").write_text("import os\nos._exit(0)")
+    code, text = command("run", "blobs.yaml", "script.py:Agent")
+    assert code == 2 and "line 2" in text and "os._exit(0)" in text
+    code, text = command("check", "plugins.py:Quits")
+    assert code == 1 and "os._exit(0)" in text
+
+
+def test_a_plugin_that_changes_directory_moves_nothing(lab):
+    Path("away").mkdir()
+    Path("mover.py").write_text("import os\nfrom plugins import Wanders\nos.chdir('away')")
+    results = lab.run(options=OFTEN, agents=["mover.py:Wanders"], seeds=2)
+    assert Path.cwd() == lab.folder and results.table.status.tolist() == ["ok", "ok"]
+    assert [*Path("away").iterdir(), *Path("elsewhere").iterdir()] == []
+
+
+@posix
+@pytest.mark.parametrize("how", [signal.SIGINT, 9])
+def test_a_hung_worker_ends_with_the_command(lab, how):
+    process = lab.start("run", "blobs.yaml", "plugins.py:Hangs", stderr=subprocess.DEVNULL)
+    wait_for(lambda: any(Path().glob("hung-*")), process)
+    worker = psutil.Process(int(next(Path().glob("hung-*")).name.removeprefix("hung-")))
+    process.send_signal(how)
+    process.wait(60)
+    deadline = time.monotonic() + 30
+    with suppress(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                worker.kill()
+                pytest.fail("the worker lives on")
+            time.sleep(0.01)
+
+
 def test_a_run_whose_worker_dies_goes_on_from_its_checkpoint(lab, capsys):
     keys = {"agents": [lab.agent("DiesOnce", pause=0.005)], "seeds": 2}
     results = lab.run(options=OFTEN | {"jobs": 2}, **keys)
@@ -104,6 +153,52 @@ def test_a_damaged_checkpoint_is_noticed(lab, monkeypatch, capsys):
     path.write_bytes(content)
     assert lab.outcome(lab.run()) == lab.outcome(lab.run("calm"))
     assert "is damaged" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (
+            lambda patch: patch.setenv("XDG_STATE_HOME", str(Path("other").resolve())),
+            "another user",
+        ),
+        (lambda patch: patch.setattr("clsim.study.checkpoints.VERSION", "9"), "this release"),
+    ],
+)
+def test_only_ones_own_checkpoints_are_unpickled(lab, monkeypatch, capsys, change, cause):
+    interrupt(lab, monkeypatch)
+    change(monkeypatch)
+    thawed = []
+    monkeypatch.setattr("clsim.study.pickling.thaw", thawed.append)
+    assert lab.outcome(lab.run()) == lab.outcome(lab.run("calm")) and not thawed
+    assert cause in capsys.readouterr().err
+
+
+def test_a_study_runs_where_the_key_cannot_be_kept(lab, monkeypatch, capsys):
+    monkeypatch.setenv("XDG_STATE_HOME", str(lab.folder / "blobs.npz"))
+    assert lab.run(options=OFTEN).ok
+    assert capsys.readouterr().err.count("Set XDG_STATE_HOME") == 1
+
+
+@pytest.mark.parametrize("undone", [False, True])
+def test_no_checkpoint_is_kept_of_data_that_was_being_edited(lab, monkeypatch, undone):
+    original, perceptron = Path("blobs.npz").read_bytes(), clsim.load_agent(lab.agent())
+    submit = InProcess.submit
+
+    def edit_then_submit(executor, ticket, job):
+        if not job.trial:
+            lab.make_data(1)
+        submit(executor, ticket, job)
+
+    def agent(problem):  # built once the run has read its data
+        if undone and Path("out").exists():
+            Path("blobs.npz").write_bytes(original)
+        return perceptron.build(problem)
+
+    monkeypatch.setattr(InProcess, "submit", edit_then_submit)
+    with pytest.raises(clsim.InputError, match="changed while the study ran"):
+        lab.run(options=OFTEN, agents=[agent])
+    assert not checkpoints() and not clsim.load("out").rows
 
 
 def test_a_checkpoint_never_resumes_a_changed_recipe(lab, monkeypatch):
@@ -185,17 +280,24 @@ def test_runs_have_one_thread_and_the_caller_keeps_its_own(lab):
         assert (met, counts()) == ([{1}], {2})
 
 
-def test_tensorboard_gets_the_whole_curve(lab):
+def test_tensorboard_gets_the_whole_curve_and_the_diagnostics(lab):
     accumulator = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
-    results = lab.run(options={"tensorboard": True}, agents=[lab.agent(pause=0.025)])
-    events = accumulator.EventAccumulator("out/tensorboard/blobs/perceptron/seed-0", {"tensors": 0})
-    points = events.Reload().Tensors("stream/score")
+    results = lab.run(options={"tensorboard": True}, agents=[lab.agent("Diagnosed", pause=0.025)])
+    events = accumulator.EventAccumulator("out/tensorboard/blobs/diagnosed/seed-0").Reload()
+    points, arrays = events.Scalars("stream/score"), results.runs["blobs", "diagnosed", 0].arrays
     assert [point.step for point in points] == list(range(1, 61))
-    scores = results.runs["blobs", "perceptron", 0].arrays["score"]
-    assert [point.tensor_proto.float_val[0] for point in points] == pytest.approx(scores)
+    assert [point.value for point in points] == pytest.approx(arrays["score"])
     assert points[-1].wall_time - points[0].wall_time > 0.1  # the first came while it ran
+    found = [(point.step, point.value) for point in events.Scalars("diagnostics/lessons")]
+    assert found == [(step, step) for step in arrays["diagnostics_steps"]] and len(found) > 2
 
 
-def test_a_network_leaves_later_arithmetic_as_it_was(lab):
+@pytest.mark.parametrize("flushing", [False, True])
+def test_a_run_leaves_the_hosts_arithmetic_as_it_was(lab, flushing):
+    import torch
+
+    flushing = torch.set_flush_denormal(flushing) and flushing
     clsim.run("blobs.yaml", "finetune", evaluation={"flops": False})
-    assert sys.float_info.min / 2 > 0
+    flushed = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(False)
+    assert flushed == flushing

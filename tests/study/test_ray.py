@@ -35,6 +35,13 @@ class Far(DiesOnce):
         import late
         super().learn(x * late.SCALE, y)
 """
+NOTED = """
+import os
+from plugins import Perceptron
+class Noted(Perceptron):
+    def learn(self, x, y):
+        open(f"{os.environ['DIED']}-{os.getpid()}", "w").close()
+"""
 
 
 def test_ray_needs_no_shared_disk_survives_a_killed_worker_and_gives_identical_results(lab):
@@ -59,3 +66,18 @@ def test_ray_needs_no_shared_disk_survives_a_killed_worker_and_gives_identical_r
     assert "Ray worker was lost" in log and "resuming from step" in log
     calm = clsim.run_study("study.yaml", "calm", jobs=1)
     assert lab.outcome(clsim.load("out")) == lab.outcome(calm)
+
+
+def test_a_worker_that_used_a_gpu_is_not_reused(lab):
+    Path("guard").mkdir()
+    Path("guard/sitecustomize.py").write_text(GUARD)
+    Path("noted.py").write_text(NOTED)
+    environment = {"PYTHONPATH": str(lab.folder / "guard"), "FAULTS": str(lab.folder / "faults")}
+    environment["RAY_OVERRIDE_RESOURCES"] = '{"CPU": 1, "GPU": 1}'  # Ray only counts them
+    options = ("--seeds", "2", "--no-report", "--ray", "local", "--gpus", "1")
+    process = lab.start(
+        "run", "blobs.yaml", "noted.py:Noted", *options, env=os.environ | environment
+    )
+    log = process.communicate(timeout=240)[1]
+    assert process.returncode == 0 and not Path("faults").exists(), log
+    assert len(list(Path().glob("died-*"))) == 2

@@ -9,6 +9,7 @@ import pytest
 
 import clsim
 from clsim import InputError
+from clsim.recipes import code
 from clsim.system import files
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("results-*/"))
@@ -64,6 +65,119 @@ def test_a_changed_world_cannot_join_runs_on_its_namesake(lab):
 def test_without_out_each_experiment_gets_and_keeps_its_own_folder(lab):
     folders = [lab.run(None, set={"agent.lr": lr}).folder.name for lr in (0.1, 0.2, 0.1, 0.2)]
     assert folders == ["blobs-perceptron", "blobs-perceptron-2"] * 2
+
+
+def test_the_users_files_in_a_results_folder_stay(lab):
+    pytest.importorskip("tensorboard")
+    options = {"replace": True, "tensorboard": True, "checkpoint_seconds": 0}
+    lab.run(options=options)
+    run = "blobs/perceptron/seed-0"
+    names = ["checkpoints/best.pt", f"checkpoints/{run}.pt", f"runs/{run}/notes.txt"]
+    names += ["runs/blobs/perceptron/seed-7/notes.txt", "figures/blobs/mine.png", "tables/mine.md"]
+    names += [f"tensorboard/{run}/events.out.tfevents.1.mine", "transfer.json"]
+    mine = [Path("out", name) for name in names]
+    for path in mine:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text('{"mine": 1}')
+    results = lab.run(options=options, set={"agent.lr": 0.3})
+    assert results.report().is_file() and len(results.rows) == 1 and results.transfer is None
+    with pytest.raises(InputError, match="holds another transfer"):
+        clsim.measure_transfer("blobs.yaml", lab.agent(), "out")
+    assert [path.read_text() for path in mine] == ['{"mine": 1}'] * len(mine)
+    assert len(list(Path("out/tensorboard", run).glob("*.clsim"))) == 1
+
+
+def test_replacing_deletes_only_what_is_replaced_and_pools_nothing(lab, capsys):
+    a, b, changed = lab.agent(name="a"), lab.agent(name="b"), {"world.batch_size": 5}
+    lab.run(agents=[a], seeds=3)
+    old = lab.outcome(lab.run(agents=[b], seeds=3))
+    now = lab.outcome(lab.run(options={"replace": True}, agents=[a], set=changed))
+    assert now.pop(("blobs", "a", 0)) != old.pop(("blobs", "a", 0))
+    assert now == {("blobs (earlier)", *key[1:]): run for key, run in old.items()}
+    assert "3 run(s) were not replaced, and stay as b on blobs (earlier)" in capsys.readouterr().err
+
+    with pytest.raises(InputError, match="--replace"):  # more seeds would overwrite earlier runs
+        lab.run(agents=[a], set=changed, seeds=3)
+    for agent in (a, b):
+        results = lab.run(options={"replace": True}, agents=[agent], set=changed, seeds=3)
+    assert results.table.world.tolist() == ["blobs"] * 6
+    assert len(json.loads(Path("out/study.json").read_bytes())["cells"]) == 2
+
+
+def test_a_replacement_that_fails_loses_nothing_and_can_be_taken_back(lab):
+    old = lab.outcome(lab.run(seeds=2))
+    before = lab.stamps("out")
+    broken = lab.run(options={"replace": True}, agents=[lab.agent("Raises", name="perceptron")])
+    assert list(broken.failures) == [("blobs", "perceptron", 0)]
+    assert list(broken.runs) == [("blobs", "perceptron (earlier)", seed) for seed in (0, 1)]
+    restored = lab.run(seeds=2)
+    assert lab.outcome(restored) == old and not restored.failures and lab.stamps("out") == before
+
+
+def test_going_back_to_an_earlier_world_files_each_run_under_its_own(lab):
+    replace, changed = {"replace": True}, {"world.batch_size": 5}
+    lab.run()
+    lab.run(options=replace, set=changed, seeds=[1])
+    lab.run(options=replace, agents=[lab.agent(name="other")])
+    found = set(lab.run(seeds=[0, 2]).runs)
+    assert found - {("blobs", "other", 0), ("blobs (earlier)", "perceptron", 1)} == {
+        ("blobs", "perceptron", seed) for seed in (0, 2)
+    }
+
+
+@pytest.fixture
+def edit_clsim(tmp_path, monkeypatch):
+    """Edits the source that identities are read from: a copy."""
+    shutil.copytree(Path(clsim.__file__).parent, tmp_path / "copy/clsim")
+    monkeypatch.setattr(code, "_ROOT", tmp_path / "copy")
+
+    def edit(name):
+        path = tmp_path / "copy/clsim" / name
+        path.write_text(path.read_text("utf-8") + "EDITED = 1\n", "utf-8")
+        code._own_module.cache_clear()
+
+    yield edit
+    code._own_module.cache_clear()
+
+
+def test_an_edit_of_clsim_outdates_the_runs_that_use_it_and_no_others(lab, edit_clsim):
+    keys = {"agents": ["ewc"], "evaluation": {"flops": False}, "set": {"world.max_steps": 5}}
+    lab.run(**keys)
+    before = lab.stamps("out")
+    for name in ("learning/methods/gem.py", "report/page.py", "cli/commands.py"):
+        edit_clsim(name)
+    assert lab.run(**keys).ok and lab.stamps("out") == before
+    for name, part in [
+        ("learning/methods/ewc.py", "agent"),
+        ("learning/learner.py", "agent"),
+        ("world/stream.py", "clsim"),
+    ]:
+        edit_clsim(name)
+        with pytest.raises(InputError, match=f"different {part} source code"):
+            lab.run(**keys)
+        lab.run(options={"replace": True}, **keys)
+        assert lab.stamps("out") != before
+        before = lab.stamps("out")
+
+
+def test_a_release_with_the_same_results_keeps_them(lab, edit_clsim, monkeypatch):
+    lab.run()
+    before = lab.stamps("out")
+    edit_clsim("world/stream.py")
+    monkeypatch.setattr("clsim.study.grid.VERSION", "9")
+    assert len(lab.run(seeds=2).runs) == 2 and before.items() <= lab.stamps("out").items()
+    edit_clsim("world/stream.py")
+    with pytest.raises(InputError, match="different clsim source code"):
+        lab.run()
+
+
+def test_a_report_brings_the_table_up_to_date(lab, monkeypatch):
+    monkeypatch.setattr("clsim.api.write_report", lambda *_: None)
+    lab.run(seeds=3)
+    shutil.rmtree("out/runs/blobs/perceptron/seed-1")
+    clsim.load("out").report()
+    with Path("out/results.csv").open(newline="", encoding="utf-8") as file:
+        assert [row["seed"] for row in csv.DictReader(file)] == ["0", "2"]
 
 
 def test_a_strangers_files_are_not_overwritten(lab):
@@ -129,8 +243,8 @@ def test_a_newer_format_is_refused(lab):
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     files.write(tmp_path / "a", b"old")
-    with pytest.raises(KeyboardInterrupt), files.atomic(tmp_path / "a") as draft:
-        draft.write_bytes(b"ne")
+    with pytest.raises(KeyboardInterrupt), files.drafting(tmp_path, "a") as draft:
+        (draft / "a").write_bytes(b"ne")
         raise KeyboardInterrupt
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
@@ -145,6 +259,18 @@ def test_the_results_of_every_version_open_and_report(folder, tmp_path):
     for run in results.runs.values():
         assert len(run.arrays["score"]) == run.summary["steps"]
     assert results.report().is_file()
+
+
+@pytest.mark.parametrize("folder", FIXTURES, ids=lambda folder: folder.name)
+def test_adding_runs_to_an_old_folder_destroys_nothing(lab, folder):
+    old = lab.outcome(clsim.load(shutil.copytree(folder, "out")))
+    now = lab.outcome(lab.run())
+    assert all(now[key] == run for key, run in old.items())
+    namesake = {"worlds": [{"extends": "blobs.yaml", "name": "home-zoo"}]}
+    with pytest.raises(InputError, match="different clsim version"):
+        lab.run(**namesake)
+    now = lab.outcome(lab.run(options={"replace": True}, **namesake))
+    assert all(now["home-zoo (earlier)", *key[1:]] == run for key, run in old.items())
 
 
 def test_data_edited_during_a_study_stops_it(lab, monkeypatch):

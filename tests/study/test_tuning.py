@@ -25,6 +25,24 @@ def test_the_best_candidate_on_validation_data_is_reported_on_fresh_seeds(lab):
     assert lab.outcome(results) == lab.outcome(plain)
 
 
+def test_a_replayed_file_is_tuned_on_its_start_and_every_agent_is_reported_on_the_rest(lab):
+    log = lab.write("log", source="blobs.npz", contexts={"all": {}}, schedule="rows")
+    keys = {"worlds": [log], "agents": [lab.agent(tune={"lr": [0, 0.05]}), lab.agent(name="plain")]}
+    lab.run(options={"only_agents": ["plain"]}, **keys)  # a part is scored as the whole is
+    results = lab.run(**keys)
+    assert results.tuning[0]["chosen"] == {"lr": 0.05} and len(results.runs) == 2
+    for run in results.runs.values():
+        assert run.summary["online_accuracy"] == pytest.approx(run.arrays["score"][18:].mean())
+    trials = list(clsim.load("out/tuning").runs.values())
+    assert len(trials) == 2 and len(run.arrays["score"]) == 90
+    for trial in trials:
+        assert trial.arrays["targets"].tolist() == run.arrays["targets"][:180].tolist()
+        assert trial.summary["final_accuracy"] is None
+
+    with pytest.raises(InputError, match="different warm_up"):
+        lab.run(worlds=[log], agents=[lab.agent(name="later")])
+
+
 def test_more_seeds_do_not_tune_again(lab):
     agents = [lab.agent(tune={"lr": [1e18, 0.05]})]
     lab.run(agents=agents)

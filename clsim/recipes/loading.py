@@ -25,6 +25,12 @@ _PLACES: dict[Shelf, str] = {
 _DATA_SUFFIXES = (".arff", ".csv", ".dat", ".data", ".gz", ".npz", ".parquet", ".tsv", ".zip")
 
 
+class _Word(str):
+    """A bare `source`: a built-in one or, failing that, the name of something in `folder`."""
+
+    folder: Path
+
+
 @dataclass(frozen=True)
 class Recipe:
     name: str
@@ -149,6 +155,9 @@ def anchor_paths(value: Any, folder: Path, key: object = None) -> Any:
         if "\0" in value:
             raise InputError(f"{key}: {value!r} is no file name. Write paths with / or unquoted.")
         return str(folder / os.path.expanduser(value))  # noqa: PTH111 (Path's raises on ~typos)
+    if key == "source" and type(value) is str:
+        value = _Word(value)
+        value.folder = folder
     return value
 
 
@@ -163,5 +172,4 @@ def _names_a_file(key: object, value: str) -> bool:
         return True
     if key == "path" or (".py:" in value and key not in ("description", "name")):
         return True
-    # A bare word is a built-in source; a folder of the same name is written `./name`.
     return key == "source" and not names_code(value) and any(mark in value for mark in "./\\")

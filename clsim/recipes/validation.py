@@ -2,7 +2,8 @@
 
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from types import NoneType, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -40,12 +41,19 @@ class Options(BaseModel):
             if key not in known:
                 if cls.model_config["extra"] == "forbid":
                     raise ValueError(unknown("key", key, known))
-            elif known[key].annotation in (int, float):
+            elif _is_number(known[key].annotation):
                 if isinstance(value, bool):
                     raise ValueError(f"{key}: expected a number, not {str(value).lower()}.")
                 if isinstance(value, int | float) and abs(value) > MAX_NUMBER:
                     raise ValueError(f"{key}: expected a number within ±{MAX_NUMBER:g}.")
         return data
+
+
+def _is_number(annotation: Any) -> bool:
+    origin, inner = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return all(_is_number(choice) for choice in inner if choice is not NoneType)
+    return _is_number(inner[0]) if origin is Annotated else annotation in (int, float)
 
 
 def unknown(what: str, wrong: object, choices: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from clsim.recipes.catalogue import Shelf, catalogue
 from clsim.recipes.loading import read
 from clsim.world.data.named import NAMED
+from clsim.world.data.streams import STREAMS
 
 
 def describe(name: str, shelf: Shelf) -> str:
@@ -11,4 +12,6 @@ def describe(name: str, shelf: Shelf) -> str:
     while "source" not in recipe and "extends" in recipe:
         recipe = read(catalogue(shelf)[recipe["extends"]])
     source = recipe.get("source")
+    if source in NAMED and source in STREAMS and STREAMS[source].files:
+        return f"{description} Needs {' and '.join(STREAMS[source].files)}."
     return description + f" Downloads {source}." * (source in NAMED and source != "digits")

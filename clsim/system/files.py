@@ -46,9 +46,16 @@ def drafting(folder: Path, last: str) -> Iterator[Path]:
             path.replace(folder / path.name)
 
 
-def write(target: Path, content: bytes) -> None:
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """A path at which to write one file, which then takes the target's place whole."""
     with drafting(target.parent, target.name) as draft:
-        (draft / target.name).write_bytes(content)
+        yield draft / target.name
+
+
+def write(target: Path, content: bytes) -> None:
+    with atomic(target) as draft:
+        draft.write_bytes(content)
 
 
 def remove(path: Path, within: Path) -> None:

@@ -243,8 +243,8 @@ def test_a_newer_format_is_refused(lab):
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     files.write(tmp_path / "a", b"old")
-    with pytest.raises(KeyboardInterrupt), files.drafting(tmp_path, "a") as draft:
-        (draft / "a").write_bytes(b"ne")
+    with pytest.raises(KeyboardInterrupt), files.atomic(tmp_path / "a") as draft:
+        draft.write_bytes(b"ne")
         raise KeyboardInterrupt
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 

@@ -43,14 +43,6 @@ def detection(
 
 
 def adjusted_rand_index(truth: Array, belief: Array) -> float:
-    """Hubert and Arabie's. Written out, since scikit-learn takes a second to import."""
-    if len(truth) < 2:
-        return np.nan
-    both, a, b = (_pairs(labels) for labels in (np.c_[truth, belief], truth, belief))
-    expected = a * b / (len(truth) * (len(truth) - 1) // 2)
-    return 1.0 if a == b == both else (both - expected) / ((a + b) / 2 - expected)
+    from sklearn.metrics import adjusted_rand_score
 
-
-def _pairs(labels: Array) -> int:
-    counts = np.unique(labels, axis=0, return_counts=True)[1]
-    return int((counts * (counts - 1) // 2).sum())
+    return adjusted_rand_score(truth, belief) if len(truth) > 1 else np.nan

@@ -11,12 +11,12 @@ import numpy as np
 from clsim.agent import Array, Problem
 from clsim.assembly import AgentRecipe
 from clsim.evaluation import trace as stream
+from clsim.evaluation.baselines import final_scores, online_scores
 from clsim.evaluation.detection import adjusted_rand_index, detection
 from clsim.evaluation.metrics import Retention, mean, pooled, samples_to_remember
 from clsim.evaluation.observer import Log
 from clsim.evaluation.options import Evaluation
 from clsim.evaluation.plan import Plan
-from clsim.evaluation.baselines import final_scores, online_scores
 from clsim.results.record import DIAGNOSTICS, FORMAT, NO_BELIEF, alarms, summary_row
 from clsim.system.object_graph import MEMORY_KINDS
 from clsim.system.version import VERSION
@@ -66,10 +66,11 @@ class _Summary:
             "warm_up": warm_up,
             "fresh_visits": mean(fresh[visit.start : visit.stop].any() for visit in visits),
             "repeated_samples": 1 - first.mean(),
-            "recovery_steps": stream.recovery_steps(
-                self.sign * score, visits, self.problem.batch_size, start
-            ),
         }
+        if self._learned():
+            batch_size = self.problem.batch_size
+            waited = stream.recovery_steps(self.sign * score, visits, batch_size, start)
+            self.row["recovery_steps"] = waited
         self.arrays |= {name: trace[name] for name in ("predictions", "targets", "batch_sizes")}
         self.arrays |= {
             "score": score,
@@ -80,6 +81,10 @@ class _Summary:
             self.arrays["rows"] = rows
         if stream.returns(visits):
             self.arrays["recovery_curve"] = stream.recovery_curve(score, visits)
+
+    def _learned(self) -> bool:
+        """An agent that learned nothing has it all back at once, which is no recovery."""
+        return bool(self.row.get("beats_majority"))
 
     def add_detection(self, window: int) -> None:
         belief, delay = self.trace["belief"], self.problem.label_delay
@@ -212,7 +217,7 @@ class _Summary:
             blank = [np.nan] * len(log.first_grams)
             self.arrays["cka"] = np.array([log.cka[step] or blank for step in self.plan.rows])
         self.arrays |= {f"remembering_{name}": curve for name, curve in log.remembering.items()}
-        if log.remembering and "last_left" in self.arrays:
+        if log.remembering and "last_left" in self.arrays and self._learned():
             level = self.sign * mean(self.arrays["last_left"][log.remembered])
             cues, scores = log.remembering["cues"], self.sign * log.remembering["old"]
             self.row["remembering_samples"] = samples_to_remember(cues, scores, level)

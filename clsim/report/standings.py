@@ -127,7 +127,7 @@ class Standings:
 
     def flags(self, agent: str) -> list[str]:
         """What a reader must know before comparing this agent with the others."""
-        flags = ["not above baseline"] if self.unbeaten(agent) else []
+        flags = [role] if (role := self.role(agent)) else []
         if any(self.values(agent, "over_budget")):
             flags.append("over budget")
         if any(self.values(agent, "limits_met")):
@@ -138,8 +138,8 @@ class Standings:
             flags.append(f"only {wording.plural(len(self.by_agent[agent]), 'seed')}")
         return flags
 
-    def remarks(self, agent: str) -> list[str]:
-        return [*filter(None, [self.role(agent)]), *self.flags(agent)]
+    def ranking_flags(self, agent: str) -> list[str]:
+        return ["not above baseline"] * bool(self.unbeaten(agent)) + self.flags(agent)
 
     def verdicts(self) -> list[str]:
         """A sentence for each baseline that is not beaten, with the agents that fall short."""

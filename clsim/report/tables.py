@@ -94,8 +94,9 @@ def _latex(text: str) -> str:
     return re.sub(r"^-(?=\d)", "$-$", text.translate(_LATEX))
 
 
-def agent_cell(world: Comparison, agent: str) -> Cell:
-    return Cell(agent, colour=world.inks[agent].colour, flags=world.remarks(agent))
+def agent_cell(world: Comparison, agent: str, ranking: bool = False) -> Cell:
+    flags = world.ranking_flags(agent) if ranking else world.flags(agent)
+    return Cell(agent, colour=world.inks[agent].colour, flags=flags)
 
 
 def mean_cell(world: Standings, agent: str, column: str, interval: bool = True) -> Cell:

@@ -70,7 +70,7 @@ class _Ranking:
             table.add_column(title, justify="right", no_wrap=True)
         for agent in dict.fromkeys([*world.agents, *world.failed]):
             name = Text(wording.printable(agent), "bold" if world.rank(agent) == "1" else "")
-            if flags := world.remarks(agent):
+            if flags := world.ranking_flags(agent):
                 name.append(f" ({', '.join(flags)})", "red" if agent in world.failed else "yellow")
             cells = [self._cell(world.values(agent, column), column) for column in columns]
             table.add_row(world.rank(agent), name, *cells)

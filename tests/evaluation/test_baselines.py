@@ -81,6 +81,18 @@ def test_balanced_accuracy_and_kappa_temporal():
     assert summary["kappa_temporal"] == approx((hits - repeated) / (1 - repeated))
 
 
+def test_without_any_label_the_baselines_guess_the_first_class(run):
+    summary = run(Constant, {"labels": {"missing": 1}}).summary
+    assert summary["majority_accuracy"] == summary["no_change_accuracy"] == approx(1 / 6, abs=0.03)
+    assert summary["beats_majority"] is False
+
+
+def test_an_agent_that_learned_nothing_has_nothing_to_recover(run):
+    world = {"contexts": {"relabel": 2}, "schedule": {"steps": 10, "order": [0, 1, 0]}}
+    summary = run(Constant, world).summary
+    assert summary["recovery_steps"] is summary["remembering_samples"] is None
+
+
 def test_a_warm_up_is_learned_and_not_scored():
     world = log(np.repeat([1, 0], [255, 745]))
     summary = clsim.run(world, Constant, evaluation={"warm_up": 0.255}).summary

@@ -58,7 +58,7 @@ def test_one_option_gives_the_margin_of_tables_gaps_bands_and_latex():
 def test_joint_training_is_called_an_upper_bound_only_where_it_is_one(probe, rival, role):
     joint = made_up.run("joint", 0.9, joint=True, final_accuracy=0.9, probe=probe)
     world = compare([joint, made_up.run("a", rival, final_accuracy=rival, probe=probe)])
-    assert world.remarks("joint") == [role]
+    assert world.flags("joint") == [role]
 
 
 def test_the_ranking_and_the_overview_show_the_baselines():

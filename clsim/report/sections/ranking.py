@@ -38,7 +38,7 @@ def overview(worlds: list[Standings], inks: Mapping[str, Ink]) -> Table:
     def cell(world: Standings, name: str) -> Cell:
         if name not in agents:
             return baselines[world.name].get(name, Cell(""))
-        return replace(mean_cell(world, name, world.scoring.rank), flags=world.remarks(name))
+        return replace(mean_cell(world, name, world.scoring.rank), flags=world.ranking_flags(name))
 
     measures = {world: world.measure(world.scoring.rank).title.lower() for world in worlds}
     if len(worlds) > len(agents):
@@ -76,7 +76,7 @@ def table(world: Comparison, pairs: Pairs) -> Table:
         if pairs:
             cells += _difference(world, pairs.get((agent, world.ranked[0])))[: 1 + tested]
         cells += [mean_cell(world, agent, column) for column in others]
-        rows.append([Cell(world.rank(agent)), agent_cell(world, agent), *cells])
+        rows.append([Cell(world.rank(agent)), agent_cell(world, agent, ranking=True), *cells])
     header = ["Rank", "Agent", world.measure(rank).title]
     header += ["Gap to first", "p"][: 1 + tested] if pairs else []
     header += [world.measure(column).title for column in others]

@@ -63,7 +63,8 @@ class NeuralAgent:
         with seeded(problem.seed):
             body = network(problem)
             net = body if isinstance(body, Network) else Network(problem, body)
-            self.detector = detector_for(context, problem, net.isolates or heads == "context")
+            per_context = net.isolates or heads == "context"
+            self.detector = detector_for(context, problem, per_context, methods)
             routed = _is_routed(heads, net, self.detector)
             loss = criterion_for(problem, criterion)
             model = Model(problem, net, loss, routed, bfloat16, augmentations)

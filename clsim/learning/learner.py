@@ -30,6 +30,7 @@ class JoinedBatch(NamedTuple):
     y: Tensor
     tags: Tags
     sizes: tuple[int, ...]
+    usual: int  # the size of a batch that counts in full
     drawers: tuple[int, ...]  # which method drew each part after the first
     targets: tuple[Tensor | None, ...]
 
@@ -62,7 +63,7 @@ class Learner:
         retrains = type(model.network).leave is not Network.leave
         keeps_window = retrains or any(method.uses_window for method in methods)
         self.window = Reservoir(model.problem, window if keeps_window else 0, model.rng())
-        self.steps = self._consolidated_at = 0
+        self.steps = self._samples = self._consolidated_at = 0
         self._repeatable = all(map(is_repeatable, (optimizer, *methods)))
         self._draw, self._loss, self._pull, self._track, self._observe = (
             self._having(hook) for hook in ("draw", "loss", "pull", "track", "observe")
@@ -148,6 +149,8 @@ class Learner:
         self._unchecked = [CHECKED_TERMS] * len(self.methods)
 
     def _step(self, new: Samples) -> Outcome:
+        self._samples += min(new.size, self.model.problem.batch_size)
+        self.model.usual_batch = self._samples // (self.steps + 1)
         drawn = {i: part for i, method in self._draw if (part := method.draw(new)) is not None}
         for i, part in drawn.items():
             if not isinstance(part, Samples):
@@ -178,9 +181,8 @@ class Learner:
         x = model.augment(x, self.rng)
         sizes = tuple([len(part.x) for part in parts])
         targets = tuple([None if p.targets is None else model.tensor(p.targets) for p in parts])
-        return JoinedBatch(
-            model.tensor(x), model.tensor(y), model.tags(tags), sizes, tuple(drawn), targets
-        )
+        tensors = model.tensor(x), model.tensor(y), model.tags(tags)
+        return JoinedBatch(*tensors, sizes, max(sizes[0], model.usual_batch), tuple(drawn), targets)
 
     def _update_quickly(self, batch: JoinedBatch) -> Outcome:
         if not (self._repeatable and self.model.can_capture(batch.x, batch.tags)):
@@ -190,8 +192,8 @@ class Learner:
 
     def _update_from_fields(self, *fields: Any) -> Outcome:
         """A capture follows only the tensors that are arguments of their own."""
-        x, y, tags, sizes, drawers, *targets = fields
-        return self.update(JoinedBatch(x, y, tags, sizes, drawers, tuple(targets)))
+        x, y, tags, sizes, usual, drawers, *targets = fields
+        return self.update(JoinedBatch(x, y, tags, sizes, usual, drawers, tuple(targets)))
 
     def update(self, batch: JoinedBatch) -> Outcome:
         """One optimiser step, on tensors alone."""
@@ -206,7 +208,7 @@ class Learner:
                 gradient = method.project(gradient)
             return gradient
 
-        self.model.descend(gradient, batch.sizes[0])
+        self.model.descend(gradient, batch.sizes[0], batch.usual)
         return outcomes[0]
 
     def _differentiate(self, batch: JoinedBatch) -> Outcome:

@@ -1,6 +1,6 @@
 """The hooks through which a method adds to the learner's one gradient step."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from torch import Tensor
 
@@ -43,6 +43,11 @@ class Method:
 
     def __init__(self, model: Model):
         self.model = model
+
+    @staticmethod
+    def needs_tasks(**options: Any) -> bool:
+        """With these options, must `context: auto` find true tasks, where a clock's would harm?"""
+        return False
 
     def draw(self, new: Samples) -> Samples | None:
         """More samples for this step's forward pass."""

@@ -142,6 +142,7 @@ class Model(Predictor):
         self.tasks = 1  # how many tasks there have been, this one included
         self.tag = 0  # of the lessons now
         self.plastic: Tensor | None = None
+        self.usual_batch = 1  # the mean size of the batches so far
         self.body_rate = 1.0  # the body's learning rate, as a multiple of the optimiser's
         self._body_spans = self.weights.spans(network.body_parameters())
         self._met = np.zeros((1, problem.n_outputs), bool)
@@ -175,7 +176,7 @@ class Model(Predictor):
             outputs = self.run(samples)
             return self.weights.gradient(self.criterion(outputs.scores, outputs.y))
 
-        self.descend(gradient, samples.size)
+        self.descend(gradient, samples.size, self.usual_batch)
         self.optimizer.tick()
 
     @contextmanager
@@ -195,9 +196,16 @@ class Model(Predictor):
             for buffer, kept in buffers.items():
                 buffer.data.copy_(kept)
 
-    def descend(self, gradient: Gradient, batch_size: int) -> None:
-        """The optimiser's step, of which each weight takes its share: a smaller gradient would
-        not hold back momentum, weight decay or Adam."""
+    def descend(self, gradient: Gradient, batch_size: int, usual: int) -> None:
+        """The optimiser's step. A short batch counts for its share of a `usual` one, or a lone
+        sample would hit as hard as ten and, through batch norm, could wreck the network."""
+        if batch_size < usual:
+            self._move(lambda: gradient() * (batch_size / usual), usual)
+        else:
+            self._move(gradient, batch_size)
+
+    def _move(self, gradient: Gradient, batch_size: int) -> None:
+        """Scales the step itself: a smaller gradient would not hold back momentum or Adam."""
         if self.plastic is None and self.body_rate == 1:
             return self.optimizer.step(gradient, batch_size)
         values = self.weights.values

@@ -114,8 +114,9 @@ def test_without_fast_steps_only_the_head_learns_and_it_keeps_old_classes(build,
     assert (agent.predict(x).argmax(1) == y).all()
 
 
-def test_each_sample_is_stored_once(build, blobs):
-    agent = build()
+@pytest.mark.parametrize("settings", [{}, {"capacity": 0, "methods": ["derpp"]}])
+def test_each_sample_is_stored_once(build, blobs, settings):
+    agent = build(settings | {"strength": 0})
     for classes in ([0, 1, 2], [3, 4, 5]):
         teach(agent, *blobs(classes))
     assert np.bincount(agent.learner.methods[0].store.everything().y).tolist() == [3] * 6
@@ -184,7 +185,7 @@ def test_refusals(build, settings, problem, message):
 def test_it_keeps_the_agent_contract(small):
     findings = check_agent(load_agent("tsc", small | {"output.steps": 15}))
     assert len(findings) > 5
-    assert [finding for finding in findings if not finding.passed] == []
+    assert [finding for finding in findings if finding.passed is False] == []
 
 
 def test_a_run_on_images_measures_few_shot_accuracy(small):
@@ -203,5 +204,6 @@ def test_a_run_on_images_measures_few_shot_accuracy(small):
         evaluation=Evaluation(few_shot=2, flops=False),
     )
     assert run.meta["events"] == []
+    assert (run.summary["contexts_found"], run.summary["context_ari"]) == (2, 1)
     assert len(run.arrays["few_shot"]) == 3
     assert run.summary["top5_accuracy"] > run.summary["final_accuracy"]

@@ -1,9 +1,17 @@
+import gc
+import subprocess
+import sys
+from contextlib import nullcontext
+from weakref import WeakSet
+
 import numpy as np
 import pytest
 import torch
 from toys import blobs, build, visit, weights_of
 
 from clsim.learning import graphs
+from clsim.learning.arithmetic import flushes_denormals
+from clsim.learning.method import Method
 from clsim.learning.methods.l2 import L2
 
 GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))
@@ -45,7 +53,9 @@ def test_captured_and_eager_runs_agree_to_the_bit(recipe, device):
         predictions = []
         for context in (0, 1, 0, 2):
             visit(agent, context, 12, shape=SHAPE, ends=False)
-            predictions += [agent.predict(blobs([0, 2], 7, i, SHAPE)[0]) for i in range(8)]
+            agent.learn(*blobs([0, 2], 3, 0, SHAPE), np.full(3, context))
+            told = np.full(7, context)
+            predictions += [agent.predict(blobs([0, 2], 7, i, SHAPE)[0], told) for i in range(8)]
             captured = graphs._captures.get(agent.learner.model, graphs._Captures(0)).by_shape
             assert any(each.replay for each in captured.values()) == capture
             agent.boundary()
@@ -66,6 +76,121 @@ def test_a_method_of_ones_own_is_never_frozen_by_a_capture():
     agent = build({"methods": [Counting]})
     visit(agent, 0, 20)
     assert agent.learner.methods[0].calls == 20
+
+
+@pytest.mark.parametrize(("promises", "calls"), [(False, 20), (True, graphs.WARM_UP + 1)])
+@pytest.mark.parametrize("module", ["clsim.learning.methods.mine", "mine"])
+def test_a_class_is_captured_for_its_promise_and_not_for_where_it_lives(module, promises, calls):
+    seen = []
+    members = {"__module__": module, "loss": lambda self, new, drawn: seen.append(1)}
+    kind = type("Mine", (Method,), members | ({"repeatable": True} if promises else {}))
+    visit(build({"methods": [kind]}), 0, 20)
+    assert len(seen) == calls
+
+
+def test_a_subclass_inherits_the_promise_only_if_it_cannot_break_it():
+    class Preset(L2):
+        def __init__(self, model):
+            super().__init__(model, 0.5)
+
+    class Annealing(Method):
+        def observe(self, step):
+            self.strength *= 0.9
+
+    class Annealed(L2, Annealing):
+        pass
+
+    methods = build({"methods": [Preset, Annealed]}).learner.methods
+    assert list(map(graphs.is_repeatable, methods)) == [True, False]
+
+
+def test_graphs_share_their_owners_pool_and_dead_pools_are_given_back(monkeypatch):
+    """Under torch's rules: a pool can be joined only while a graph holds it, and its memory stays
+    reserved after that until the cache is emptied."""
+    alive, reserved = WeakSet(), set()
+
+    class Graph:
+        def capture_begin(self, pool=None):
+            assert pool is None or pool in {graph.id for graph in alive}
+            self.id = pool or object()
+            alive.add(self)
+            reserved.add(self.id)
+
+        def pool(self):
+            return self.id
+
+        capture_end = replay = pool
+
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", Graph)
+    monkeypatch.setattr(
+        torch.cuda, "empty_cache", lambda: reserved.intersection_update(g.id for g in alive)
+    )
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    monkeypatch.setattr(graphs, "_side_stream", nullcontext)
+    for _ in range(3):
+        owner = torch.nn.Identity()
+        for version in range(4):
+            for size in [1, 2] * 8:
+                graphs.replayed(owner, version, torch.neg, torch.ones(size))
+        assert (len(reserved), len(alive)) == (1, 2)
+        del owner
+        gc.collect()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_the_memory_of_a_gpu_does_not_grow_with_the_boundaries():
+    agent, reserved = build({"methods": ["l2"]}, device="cuda"), []
+    for _ in range(30):
+        visit(agent, 0, 8)
+        reserved.append(torch.cuda.memory_reserved())
+    assert reserved[-1] == reserved[5]
+
+
+@pytest.mark.parametrize("flushing", [False, True])
+def test_the_hosts_arithmetic_is_its_own_outside_a_step(flushing, monkeypatch):
+    cudnn = torch.backends.cudnn
+    inside = []
+
+    def settings():
+        return flushes_denormals(), cudnn.deterministic, cudnn.benchmark
+
+    class Looking(Method):
+        def observe(self, step):
+            inside.append(settings())
+
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(cudnn, "benchmark", True)
+    if not torch.set_flush_denormal(flushing):
+        pytest.skip("this processor cannot flush")
+    try:
+        visit(build({"methods": [Looking]}), 0, 1)
+        assert (inside, settings()) == ([(True, True, False)], (flushing, False, True))
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def test_a_torch_without_a_private_name_gives_the_same_run_and_its_threads_stay_the_hosts():
+    script = """
+import torch
+private = torch._C._are_functorch_transforms_active
+del torch._C._are_functorch_transforms_active
+from clsim.learning import graphs
+torch._C._are_functorch_transforms_active = private
+from toys import blobs, build, visit, weights_of
+agent = build("replay")
+visit(agent, 0)
+print(weights_of(agent).double().sum().item(), len(graphs._captures))
+tiny = torch.tensor([1e-39]).expand(1 << 20)
+torch.set_num_threads(2)
+build({"network": {"hidden": [20]}, "context": "none"}).learn(*blobs([0, 1], 5000))
+print(bool((tiny * 2).view(torch.int32).all()))
+"""
+    agent = build("replay")
+    visit(agent, 0)
+    command = [sys.executable, "-c", f"import sys; sys.path = {sys.path}{script}"]
+    total, *rest = subprocess.run(command, capture_output=True, check=True).stdout.split()
+    assert float(total) == pytest.approx(weights_of(agent).double().sum().item(), rel=1e-5)
+    assert rest == [b"0", b"True"]
 
 
 def test_a_tape_is_dropped_if_python_reads_a_value():

@@ -187,14 +187,27 @@ def normed(problem, statistics: bool = True):
 def test_batch_norm_takes_a_batch_of_one(network, shape):
     if "timm" in str(network):
         pytest.importorskip("timm")
-    agent, (x, y) = build({"network": network}, shape), blobs([0, 1], 4, shape=shape)
-    agent.learn(x, np.arange(4), 0 * y)
+    agent = build({"network": network, "optimizer": {"lr": 1e-3}}, shape)
+    x, y = blobs([0, 1], 10, shape=shape)
     for context in (0, 1):
-        agent.learn(x[:1], y[:1], np.array([context]))
+        agent.learn(x, y, np.full(10, context))
         before = weights_of(agent)
-        agent.learn(x[1:2], 1 - y[:1], np.array([context]))
+        agent.learn(x[:1], y[:1], np.array([context]))
         assert not torch.equal(before, weights_of(agent))
     assert np.isfinite(agent.predict(x[:1])).all()
+
+
+def test_a_batch_shorter_than_usual_counts_for_its_share():
+    def length_of_a_lone_step(sizes):
+        agent = build({"network": {"hidden": []}, "outputs": "all", "optimizer": {"lr": 1}})
+        weights, (x, y) = agent.learner.model.weights.values, blobs([0, 1], 10)
+        for size in (*sizes, 1):
+            weights.zero_()
+            agent.learn(x[:size], y[:size], 0 * y[:size])
+        return weights.norm().item()
+
+    assert length_of_a_lone_step([10] * 9) == pytest.approx(length_of_a_lone_step([]) / 9)
+    assert length_of_a_lone_step([1, 2, 1]) == length_of_a_lone_step([])
 
 
 def test_a_lone_sample_meets_the_running_statistics_and_leaves_them_to_real_batches():

@@ -116,9 +116,12 @@ def test_revealed_boundaries_and_contexts_are_ignored():
 def test_a_penalty_holds_the_meta_parameters_without_boundaries(name, penalty):
     def drift(strength):
         agent = build(
-            name, optimizer="sgd", penalty={"kind": penalty, "strength": strength}, every=6
+            name,
+            optimizer={"kind": "sgd", "lr": 0.03},
+            penalty={"kind": penalty, "strength": strength},
+            every=10,
         )
-        anchor = meta_parameters(taught(agent, batches(6))).clone()
+        anchor = meta_parameters(taught(agent, batches(agent.detector.steps_left))).clone()
         return (meta_parameters(taught(agent, batches(5, 1))) - anchor).norm()
 
     assert drift(1e6) < 0.7 * drift(0)
@@ -130,6 +133,14 @@ def test_memory_is_bounded_and_the_recent_samples_count():
     assert measure(taught(agent, batches(3))).memory == early
     fewer = measure(taught(build(recent=5), batches(2))).memory
     assert early["samples"] - fewer["samples"] == 15 * (4 * 4 + 8)
+
+
+@pytest.mark.parametrize("penalty", [None, "mas"])
+def test_it_keeps_within_a_budget_and_says_what_that_cost(penalty):
+    problem = Problem((4,), 4, budget=12_000)
+    agent = taught(build(problem=problem, recent=1000, penalty=penalty), batches(4, size=200))
+    assert 11_000 < measure(agent).bytes <= 12_000
+    assert "`recent` samples fit the budget" in agent.events[0][1]
 
 
 def test_a_loss_that_is_not_finite_fails_the_run():

@@ -73,7 +73,7 @@ class Stored(Sampler):
         self._data, self._validation = data, validation
         self.class_names, self.group_names = data.class_names, data.group_names
         self.columns, self.target = data.columns, data.target
-        self.input_shape, self.unscaled = data.x_train.shape[1:], data.table
+        self.input_shape, self.unscaled = data.x_train.shape[1:], data.unscaled
         self._listed: dict[object, tuple[Array, Array]] = {}  # a thousand contexts may share one
 
     def items(self, classes: Array, group: int | None, split: Split) -> tuple[Array, Array]:

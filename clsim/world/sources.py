@@ -1,6 +1,8 @@
 """A recipe's `source`: a finite data set, or a generator that draws samples on demand."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Protocol
 
 import numpy as np
@@ -66,14 +68,18 @@ def _parse(spec: Any) -> DataOptions | Part[Generator]:
         return DataOptions.model_validate(spec)
     options = dict(spec)
     kind = options.pop("kind" if "kind" in options else "name")
-    if not isinstance(kind, str) or kind in GENERATORS.kinds or names_code(kind):
+    if not isinstance(kind, str):
         return GENERATORS.part({"kind": kind, **options})
-    if any(mark in kind for mark in "./\\"):
-        return DataOptions.model_validate({"path": kind, **options})
+    path = Path(getattr(kind, "folder", ""), kind)  # a recipe's word knows where it was written
+    if (kind := str(kind)) in GENERATORS.kinds or names_code(kind):
+        return GENERATORS.part({"kind": kind, **options})
+    exists = kind and os.path.exists(path)  # noqa: PTH110 (Path's raises on overlong names)
+    if any(mark in kind for mark in "./\\") or (exists and kind not in NAMED):
+        return DataOptions.model_validate({"path": path, **options})
     if kind not in NAMED:
         raise InputError(
-            f"unknown source {kind!r}. {suggest(kind, [*GENERATORS.kinds, *NAMED])} "
-            f"A folder of that name is written ./{kind}"
+            f"unknown source {kind!r}, and no folder of that name. "
+            f"{suggest(kind, [*GENERATORS.kinds, *NAMED])}"
         )
     return DataOptions.model_validate({"name": kind, **options})
 

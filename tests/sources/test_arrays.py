@@ -75,7 +75,7 @@ def test_images_have_their_channels_first(load, shape, expected):
         ({"x": X, "y": np.where(Y, np.inf, 0)}, r"y\[1\] has a missing"),
         ({"x": X.astype(str), "y": Y}, "must hold numbers"),
         ({"x": X, "y": Y.astype(object)}, "y holds Python objects"),
-        ({"x": np.full((10, 4, 4), 255.0), "y": Y}, "floats in 0..1"),
+        ({"x": X, "y": 0 * Y}, "only one class, '0'"),
         ({"x": X, "y": Y - 1, "class_names": ["a", "b"]}, "label -1 is neither"),
         ({"x": np.arange(30), "y": np.arange(30) * 1000}, "`target: number`"),
         ({"x_train": X, "y_train": Y, "x_test": X, "y_test": Y + 1}, "'2' is in y_test but not"),
@@ -171,3 +171,62 @@ def test_a_provided_data_set_needs_no_file(tmp_path, load):
     data, options = load((X, Y)), DataOptions(path=tmp_path / "elsewhere.csv")
     provide(options, data)
     assert load_dataset(pickle.loads(pickle.dumps(options))) is data
+
+
+def test_arrays_keep_or_drop_their_gaps(load):
+    x = np.where(X == 7, np.nan, X)
+    kept, dropped = (
+        load({"data": (x, Y), "missing": missing, "test_fraction": 0})
+        for missing in ("keep", "drop")
+    )
+    np.testing.assert_array_equal(kept.x_train, x)
+    assert dropped.rows_train.tolist() == [1, 2, 3, 5, 6, 7, 8, 9, 10]
+    assert np.array_equal(dropped.y_train, np.delete(Y, 3))
+
+
+def test_both_parts_of_arrays_lose_the_same_offset(npz):
+    x, y = X + np.array([1.7e9, 0]), 1.7e9 + X[:, 0] + 0.5
+    data = npz(x_train=x[:8], y_train=y[:8], x_test=x[8:], y_test=y[8:])
+    assert np.array_equal(np.concatenate([data.x_train, data.x_test]), X)
+    assert data.y_test.tolist() == [16.5, 18.5]
+    assert [column.offset for column in (*data.columns, data.target)] == [1.7e9, 0, 1.7e9]
+
+
+def test_float_images_are_bytes_or_stay_in_their_own_units(load):
+    x = np.arange(160.0).reshape(10, 4, 4)
+    pixels, signals = (load({"data": (own, Y), "test_fraction": 0}) for own in (x, x - 0.5))
+    assert (pixels.x_train.dtype, pixels.unscaled, signals.unscaled) == (np.uint8, False, True)
+    assert np.array_equal(signals.x_train[:, 0], x - 0.5)
+
+
+@pytest.fixture
+def image_folder(tmp_path):
+    from PIL import Image
+    from torchvision import datasets, transforms
+
+    for shade, name in enumerate(("ant", "bee", "cow")):
+        (tmp_path / name).mkdir()
+        for i in range(2):
+            Image.new("RGB", (5, 5), (100 * shade, i, 9)).save(tmp_path / name / f"{i}.png")
+    steps = [transforms.ToTensor(), transforms.Normalize((0.4, 0.5, 0.6), (0.2, 0.3, 0.1))]
+    return lambda **options: datasets.ImageFolder(tmp_path, transforms.Compose(steps), **options)
+
+
+def reds(data, part="train"):
+    x, y = getattr(data, f"x_{part}"), getattr(data, f"y_{part}")
+    return {
+        (data.class_names[k], round(255 * red)) for red, k in zip(x[:, 0, 0, 0], y, strict=True)
+    }
+
+
+def test_a_dataset_keeps_its_pixels_and_the_names_of_its_classes(load, image_folder):
+    from torch.utils.data import Subset
+
+    assert reds(load(image_folder())) == {("ant", 0), ("bee", 100), ("cow", 200)}
+    turned = load(image_folder(target_transform=lambda y: 2 - y))
+    assert reds(turned) == {("ant", 0), ("bee", 100), ("cow", 200)}
+    assert turned.class_names == ("cow", "bee", "ant")
+    merged = load(image_folder(target_transform=lambda y: y // 2))
+    assert reds(merged) == {("ant+bee", 0), ("ant+bee", 100), ("cow", 200)}
+    parts = load({"train": Subset(image_folder(), [2, 4]), "test": Subset(image_folder(), [5])})
+    assert (reds(parts), reds(parts, "test")) == ({("bee", 100), ("cow", 200)}, {("cow", 200)})

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clsim.errors import InputError
-from clsim.world.data import loading
+from clsim.world.data import describe, loading
 
 CLEAN = """length,weight,colour,species
 1.5,1200,red,cat
@@ -55,6 +55,10 @@ SAME_AS_CLEAN = {
     "thousands points": (SEMICOLONS.replace("200", ".200"), {"decimal": ","}),
     "thousands commas": (CLEAN.replace("15200", '"15,200"'), {"decimal": "."}),
     "Windows": (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+    "aligned": (CLEAN.replace(",", "   ").replace("\n", " \n  "), {}),
+    "aligned, as NumPy writes it": ("# made in May, 2024\n# " + CLEAN.replace(",", " "), {}),
+    "quoted and spaced": (CLEAN.replace("red", ' "red" '), {}),
+    "two files joined": (CLEAN.replace("\n-2", "\n\ufeff" + CLEAN.split()[0] + "\n-2"), {}),
     "UTF-16": (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
 }
 
@@ -79,6 +83,15 @@ REFUSED = {
     "timestamps": ("At,y\n1/2/2024 0:00,a\n1/2/2024 1:00,b\n", {}, r"a date .*ignore: \['At'\]"),
     "per cent": ("x,y\n12%,a\n15%,b\n", {}, "'12%' is not"),
     "comma in doubt": ("x;y\n1,200;a\n950;b\n", {}, "decimals or thousands"),
+    "point in doubt": ("x;y\n1.200;a\n12.500;b\n", {}, "row 1 .*point may mark decimals or"),
+    "point in doubt, tabs": ("x\ty\n950\ta\n1.200\tb\n", {}, "row 2 .*decimals or thousands"),
+    "months by name": ("d,y\nMarch 01 2031,a\nMarch 02 2031,b\n", {}, "a date"),
+    "months in German": ("d,y\nMärz 01 2031,a\nMärz 02 2031,b\n", {}, "a date"),
+    "weekdays": ("d,y\nMon 3 Mar,a\nTue 4 Mar,b\n", {}, "a date"),
+    "currency": ("x,y\nEUR 2.50,a\nEUR 3.10,b\n", {}, "'EUR 2.50' is not"),
+    "aligned with a hole": ("a  1  2\nb     4\na  5  6\n", {}, r"b \| 4 has 2 cells"),
+    "one class": ("x,y\n1,a\n2,a\n", {}, "only one class in the column 'y', 'a'"),
+    "words or header": ("red,cat\nblue,cat\nblue,dog\n", {}, "`header: true`"),
     "both marks": (SEMICOLONS.replace("200", ".200"), {}, "'length' has decimal commas"),
     "separator in doubt": ("1,5;cat\n2,5;dog\n", {}, '`delimiter: ";"`'),
     "wrong mark": (CLEAN, {"decimal": ","}, "'1.5' is not"),
@@ -107,7 +120,7 @@ def test_a_fault_is_named_with_its_file(table, fault):
 
 
 def test_a_long_row_far_down_is_not_cut(table):
-    with pytest.raises(InputError, match="1,2,a,extra"):
+    with pytest.raises(InputError, match=r"row 25001 \(1 . 2 . a . extra"):
         table("x,z,y\n" + "1,2,a\n" * 25_000 + "1,2,a,extra\n")
 
 
@@ -205,3 +218,93 @@ def test_a_last_row_of_totals_is_refused(table, last):
     assert len(samples(table(text, ignore="day", missing="drop"))) == 10
     with pytest.raises(InputError, match="the last row"):
         table(text + last, ignore="day", missing="drop")
+
+
+def test_gaps_may_be_kept_but_a_row_needs_its_label(table):
+    data = table(GAPS, ignore="note", missing="keep", test_fraction=0)
+    nan = np.nan
+    expected = [[1, 1, 0], [nan, 1, 0], [3, nan, nan], [5, 0, 1], [nan, 0, 1], [7, 1, 0]]
+    np.testing.assert_array_equal(data.x_train, expected)
+    assert data.rows_train.tolist() == [1, 2, 3, 5, 6, 7]
+    assert describe(data) == (
+        "6 rows; 2 features (a, b as text); label 'label': 2 classes (cat, dog); none held out; "
+        "1 left out for lack of 'label'; 3 gaps kept"
+    )
+
+
+def test_columns_tell_their_names_and_categories(table):
+    data = table(CLEAN)
+    assert data.columns == (("length", (), 0), ("weight", (), 0), ("colour", ("café", "red"), 0))
+    assert data.target.name == "species"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x;z;y\n1.200;0.5;a\n2.125;1.25;b\n", [1.2, 2.125]),
+        ("x;z;y\n1,200;0,5;a\n950;1,25;b\n", [1.2, 950]),
+        ("x,y\n1.200,a\n2.125,b\n", [1.2, 2.125]),
+        ("x,y\n1.125,a\n950,b\n", [1.125, 950]),
+    ],
+)
+def test_a_mark_that_can_only_be_decimal_is_not_asked_about(table, text, expected):
+    assert table(text).x_train[:, 0].tolist() == pytest.approx(expected)
+
+
+KINDS = {
+    "text": lambda i: "ab"[i % 2],
+    "flag": lambda i: i // 2 % 2,
+    "count": lambda i: 1 + i % 5,
+    "amount": lambda i: 0.25 + i * 7 % 19,
+}
+
+
+@pytest.mark.parametrize(
+    ("kinds", "rival"),
+    [
+        ("text count count", "c0"),
+        ("text amount text", "c0"),
+        ("count amount amount", "c0"),
+        ("amount flag amount", "c1"),
+        ("amount text count", "c1"),
+        ("amount amount amount", None),
+        ("count text text", None),
+        ("count text flag", None),
+        ("amount flag count", None),
+    ],
+)
+def test_the_last_column_is_the_label_unless_another_is_as_likely(table, kinds, rival):
+    rows = [",".join(str(KINDS[kind](i)) for kind in kinds.split()) for i in range(20)]
+    text = "\n".join(["c0,c1,c2", *rows])
+    if rival:
+        with pytest.raises(InputError, match=f"may be the column 'c2' or '{rival}'.*`label`"):
+            table(text)
+    assert table(text, label=rival).target.name == (rival or "c2")
+
+
+def test_two_columns_named_like_a_label_are_asked_about(table):
+    with pytest.raises(InputError, match="'class' or 'target'"):
+        table("class,x,target\n1,0.5,a\n2,1.5,b\n")
+
+
+def clock(values):
+    return "a,label\n" + "".join(f"{value:.3f},{value + 0.5:.3f}\n" for value in values)
+
+
+def test_a_large_offset_is_taken_off_so_that_differences_survive(table):
+    small = np.array([3.125, -1.5, 0.25, 8])
+    data = table(clock(1.7e9 + small), test_fraction=0)
+    assert (data.columns[0].offset, data.target.offset) == (1.7e9, 1.7e9)
+    assert (data.x_train[:, 0].tolist(), data.y_train.tolist()) == ([*small], [*small + 0.5])
+    assert "1,700,000,000 taken off 'a'" in describe(data)
+
+
+@pytest.mark.parametrize("early", [[1.7e9 + 1, 1.7e9 + 2.5], [1, 2.5], [4294967295, 2.5]])
+@pytest.mark.parametrize("late", [0, 5e12])
+def test_later_rows_do_not_change_earlier_ones(table, early, late):
+    alone = table(clock(early), test_fraction=0).x_train
+    assert alone[0] != alone[1]
+    longer = table(clock([*early, *(late + np.arange(50))]), test_fraction=0)
+    assert np.array_equal(longer.x_train[:2], alone)
+    blurred = late or early[1] > 1e9
+    assert ("'a' changes by less than float32" in describe(longer)) == bool(blurred)

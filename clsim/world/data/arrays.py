@@ -1,43 +1,67 @@
 """Named arrays, from an .npz file or from Python, checked and brought into one form."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
+from clsim.agent import TableColumn
 from clsim.errors import InputError
 from clsim.system.resources import require_memory
 from clsim.world.data.dataset import Dataset
 from clsim.world.data.labels import Encoded, encode_labels, encode_text
 from clsim.world.data.options import DataOptions
+from clsim.world.data.precision import LARGEST, narrow
 from clsim.world.data.storage import MAPPABLE, Arrays
 
 _CHANNELS = (1, 3, 4)
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 def from_arrays(arrays: Arrays, options: DataOptions) -> Dataset:
     arrays = {key.lower(): value for key, value in arrays.items()}  # scikit-learn's X
-    suffixes = _suffixes(arrays)
-    inputs = [_inputs(arrays[f"x{suffix}"], f"x{suffix}") for suffix in suffixes]
+    suffixes, gaps = _suffixes(arrays), options.missing != "refuse"
+    inputs = [_inputs(arrays[f"x{suffix}"], f"x{suffix}", gaps) for suffix in suffixes]
     labels = [
         _labels(arrays[f"y{suffix}"], f"y{suffix}", len(x))
         for suffix, x in zip(suffixes, inputs, strict=True)
     ]
+    if inputs[0].shape[1:] != inputs[-1].shape[1:]:
+        raise InputError(
+            f"samples have shape {inputs[0].shape[1:]} in x_train and {inputs[1].shape[1:]} in "
+            "x_test."
+        )
+    rows, notes = None, []
+    if options.missing == "drop":
+        kept = [~np.isnan(x.reshape(len(x), -1)).any(1) for x in inputs]
+        if not kept[0].any():
+            raise InputError("every sample lacks a value. Use `missing: keep`.")
+        inputs, labels = (
+            [a[k] for a, k in zip(own, kept, strict=True)] for own in (inputs, labels)
+        )
+        rows, lost = np.flatnonzero(kept[0]) + 1, sum((~k).sum() for k in kept)
+        notes += [f"{lost:,} left out for lack of a value"] * bool(lost)
     y, names = _encode(np.concatenate(labels), arrays.get("class_names"), options.target)
+    y, offset = (y, 0) if names else narrow(y)
+    inputs, columns = _narrow_table(inputs) if inputs[0].ndim == 2 else (_images(inputs), ())
+    size = len(inputs[0])
+    data = Dataset.whole(
+        inputs[0],
+        y[:size],
+        names,
+        rows_train=rows,
+        columns=columns,
+        target=TableColumn("y", (), float(offset)) if offset else None,
+        notes=tuple(notes),
+    )
     if len(inputs) == 1:
         require_memory(inputs[0].nbytes * (options.test_fraction != 0), MAPPABLE)
-        return Dataset.whole(inputs[0], y, names).held_out(options.test_fraction)
+        return data.held_out(options.test_fraction)
 
-    if options.test_fraction:
-        raise InputError("`test_fraction` does not apply: the data has a test part of its own.")
-    (x_train, x_test), (y_train, y_test) = inputs, np.split(y, [len(inputs[0])])
-    if x_train.shape[1:] != x_test.shape[1:]:
-        raise InputError(
-            f"samples have shape {x_train.shape[1:]} in x_train and {x_test.shape[1:]} in x_test."
-        )
-    if names and (unknown := set(y_test.tolist()) - set(y_train.tolist())):
+    options.refuse("test_fraction", kind="data with a test part of its own")
+    if names and (unknown := set(y[size:].tolist()) - set(y[:size].tolist())):
         raise InputError(f"the class {names[min(unknown)]!r} is in y_test but not in y_train.")
-    return Dataset(x_train, y_train, x_test, y_test, names)
+    data = replace(data, x_test=inputs[1], y_test=y[size:])
+    return data if options.name else data.without_copies_in_test()  # a benchmark stays as published
 
 
 def _suffixes(arrays: Arrays) -> tuple[str, ...]:
@@ -51,28 +75,42 @@ def _suffixes(arrays: Arrays) -> tuple[str, ...]:
     )
 
 
-def _inputs(x: np.ndarray, key: str) -> np.ndarray:
+def _inputs(x: np.ndarray, key: str, gaps: bool) -> np.ndarray:
     if not 1 <= x.ndim <= 4 or x.size == 0:
         raise InputError(f"{key} has shape {x.shape}. Expected N×features, N×H×W or N×C×H×W.")
     if x.dtype.kind not in "biuf":
         x = _numbers(x, key)
-    _require_finite(x, key)
+    _require_finite(x, key, gaps and x.ndim <= 2)
     if x.ndim <= 2:
-        return _cast(x.reshape(len(x), -1), np.float32)
+        return x.reshape(len(x), -1)
     if x.ndim == 3:
-        x = x[:, None]
-    elif x.shape[3] in _CHANNELS and x.shape[1] not in _CHANNELS:
-        x = x.transpose(0, 3, 1, 2)
-    if x.dtype == np.uint8:
-        return x
-    low, high = x.min(), x.max()
-    whole = x.dtype.kind in "iu" and high > 1
-    if low < 0 or high > (255 if whole else 1):
-        raise InputError(
-            f"{key} holds images with values from {low:g} to {high:g}. Give integers in 0..255 or "
-            "floats in 0..1 (without Normalize), or flatten samples that are not images to N×F."
-        )
-    return _cast(x, np.uint8 if whole else np.float32)
+        return x[:, None]
+    channels_last = x.shape[3] in _CHANNELS and x.shape[1] not in _CHANNELS
+    return x.transpose(0, 3, 1, 2) if channels_last else x
+
+
+def _narrow_table(parts: list[np.ndarray]) -> tuple[list[np.ndarray], tuple[TableColumn, ...]]:
+    """Arrays name no columns, unless one has an offset to record."""
+    if np.can_cast(parts[0].dtype, np.float32):
+        return [_cast(x, np.float32) for x in parts], ()
+    require_memory(6 * parts[0].size, MAPPABLE)
+    train, offsets = narrow(parts[0])
+    columns = tuple(TableColumn(str(i), (), offset) for i, offset in enumerate(offsets.tolist()))
+    tests = [_cast(x - offsets, np.float32) for x in parts[1:]]
+    return [train, *tests], columns if offsets.any() else ()
+
+
+def _images(parts: list[np.ndarray]) -> list[np.ndarray]:
+    """Whole numbers in 0..255 are bytes of pixels, whatever their type. Others stay as they are."""
+
+    def holds_bytes(x: np.ndarray) -> bool:
+        if x.dtype == np.uint8:
+            return True
+        in_range = x.min() >= 0 and 1 < x.max() <= 255
+        return in_range and (x.dtype.kind != "f" or not any((image % 1).any() for image in x))
+
+    pixels = [holds_bytes(x) for x in parts]
+    return [_cast(x, np.uint8 if own else np.float32) for x, own in zip(parts, pixels, strict=True)]
 
 
 def _numbers(x: np.ndarray, key: str) -> np.ndarray:
@@ -82,7 +120,7 @@ def _numbers(x: np.ndarray, key: str) -> np.ndarray:
         return x.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{key} must hold numbers ({error}). A table with text columns can be given as a CSV."
+            f"{key} must hold numbers ({error}). Give a table with text as a DataFrame."
         ) from None
 
 
@@ -92,13 +130,15 @@ def _cast(x: np.ndarray, dtype: type[np.generic]) -> np.ndarray:
     return x.astype(dtype, copy=False)
 
 
-def _require_finite(values: np.ndarray, key: str) -> None:
+def _require_finite(values: np.ndarray, key: str, gaps: bool = False) -> None:
     def finite(part: np.ndarray) -> bool:  # without temporaries, as the array may be mapped
-        return float(part.min()) >= -_LARGEST and float(part.max()) <= _LARGEST
+        ends = (np.fmin, np.fmax) if gaps else (np.minimum, np.maximum)
+        return all(abs(float(end.reduce(part, None, initial=0))) <= LARGEST for end in ends)
 
     if values.dtype.kind == "f" and not finite(values):
         row = next(i for i, sample in enumerate(values) if not finite(sample))
-        raise InputError(f"{key}[{row}] has a missing or infinite value. Fill it or remove it.")
+        mend = ", or add `missing: keep` to `source`" * (values.ndim == 2 and not gaps)
+        raise InputError(f"{key}[{row}] has a missing or infinite value. Fill or remove it{mend}.")
 
 
 def _labels(y: np.ndarray, key: str, samples: int) -> np.ndarray:

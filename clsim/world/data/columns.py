@@ -1,150 +1,190 @@
 """What a table's cells mean: numbers, written with either decimal mark, or categories."""
 
 import re
+from collections import Counter
+from contextlib import suppress
 from unicodedata import normalize
 
 import numpy as np
 
 from clsim.errors import InputError
+from clsim.world.data.images import IMAGE_NAME
 from clsim.world.data.labels import Encoded, encode_text, natural_order
 from clsim.world.data.options import DataOptions
+from clsim.world.data.precision import LARGEST
 from clsim.world.data.sheet import Sheet
 
 MAX_CATEGORIES = 1000
-_FEW_CATEGORIES = 20
-_MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")
-_LARGEST = float(np.finfo(np.float32).max)
-_LIKE_A_NUMBER = r"regexp_matches(cell, '^\PL{0,3}\d')"  # also 12%, $5 and dates
-_DATE_OR_TIME = re.compile(r"\d+([-/])\w+\1\d|\d\d?\.\d\d?\.\d\d|\d\d?:\d\d")
-_MAYBE_THOUSANDS = r"regexp_full_match(cell, '[-+]?[1-9]\d{0,2},\d{3}')"
+FEW_CATEGORIES = 20
+_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N", "?"}
+_LIKE_A_NUMBER = re.compile(r"[\W_]{0,3}\d|[A-Z]{1,3}\W? ?-?\d+[.,]\d\d")  # 12%, $5, EUR 2.50
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?(ember)?|oct(ober)?"
+    "|nov(ember)?|dec(ember)?)"
+)
+_DATE_OR_TIME = re.compile(
+    r"\b\d+([-/])\w+\1\d|\b\d\d?\.\d\d?\.\d\d|\d\d?:\d\d"
+    rf"|\b{_MONTH}\W{{1,2}}\d|\d\W{{0,2}}{_MONTH}\b"
+    r"|\b\d\d?(st|nd|rd|th)?\W+([^\W\d]+\W+){0,3}(19|20)\d\d\b",  # in any language
+    re.I,
+)
 _ASK_DECIMAL = 'Add `decimal: ","` or `decimal: "."` to `source`; the other mark groups thousands.'
 
 
 class Columns:
     def __init__(self, sheet: Sheet, options: DataOptions) -> None:
-        self._sheet, self._decimal, self._categorical = sheet, options.decimal, options.categorical
-        self._keep = options.missing == "keep"
-        self._marks: dict[str, str] = {}  # each decimal mark met so far, and a column that has it
+        self._sheet, self._decimal, self._keep = sheet, options.decimal, options.missing == "keep"
+        listed = (sheet.column(name, "categorical") for name in options.categorical)
+        self._categorical = {*listed, *sheet.categorical}
+        self._marks: dict[str, str] = {}  # each sure decimal mark, and a column that has it
+        self._doubts: dict[str, str] = {}  # each mark that may group thousands, likewise
 
-    def drop_incomplete(self, columns: list[str]) -> None:
-        self._sheet.drop({column: self._blanks(column) for column in columns})
-        if not len(self._sheet.numbers):
-            raise InputError("every row lacks a value. List the empty columns under `ignore`.")
+    def gaps(self, column: str) -> np.ndarray:
+        if not isinstance(content := self._sheet.content[column], str):
+            return np.isnan(content)
+        return np.fromiter(map(self._blanks(column).__contains__, content.split("\n")), bool)
+
+    def is_text(self, column: str) -> bool:
+        """Whether most of its cells are words. Dates and amounts are faulty numbers."""
+        if column in self._categorical:
+            return True
+        if not isinstance(self._sheet.content[column], str):
+            return False
+        counts = Counter(cell for cell in self._sheet.cells(column) if cell not in _MISSING)
+        like = (_LIKE_A_NUMBER.match(cell) or _DATE_OR_TIME.search(cell) for cell in counts)
+        numbers = sum(count for count, hit in zip(counts.values(), like, strict=True) if hit)
+        return 2 * numbers < counts.total()
 
     def numbers(self, column: str) -> np.ndarray | None:
         """The column as float64, or None if it holds text."""
         if column in self._categorical:
             return None
-        values = self._parse(column, self._decimal or ".")
-        if self._decimal is None and np.isnan(values).any():
-            with_commas = self._parse(column, ",")
-            if np.isnan(with_commas).sum() < np.isnan(values).sum():
-                self._refuse_thousands(column)
-                return self._complete(column, with_commas, ",")
-        if np.isnan(values).any() and self._is_text(column):
-            return None
-        return self._complete(column, values, self._decimal or ".")
+        content = self._sheet.content[column]
+        if isinstance(content, str):
+            mark = self._decimal or ("," if content.count(",") > content.count(".") else ".")
+            values = self._parse(content, mark)
+        else:
+            values = content.astype(np.float64)
+        if not (usable := np.abs(values) <= LARGEST).all():
+            gaps = self.gaps(column)
+            if not (usable | gaps).all() and self.is_text(column):
+                return None
+            if not (usable := usable | (gaps & self._keep)).all():
+                raise self._not_a_number(column, usable.argmin())
+        if isinstance(content, str) and self._decimal is None and mark in content:
+            self._note_mark(column, content, mark)
+        return values
+
+    def settle_marks(self) -> None:
+        """Once all columns are read: a mark in doubt is a decimal mark if it is so in another."""
+        found = self._doubts | self._marks
+        if len(found) > 1:
+            raise InputError(
+                f"the column {found[',']!r} has decimal commas, and {found['.']!r} has points. "
+                f"{_ASK_DECIMAL}"
+            )
+        for mark, column in () if self._marks else self._doubts.items():
+            row = next(i for i, cell in enumerate(self._sheet.cells(column)) if mark in cell)
+            name = "comma" if mark == "," else "point"
+            problem = f"the {name} may mark decimals or thousands. {_ASK_DECIMAL}"
+            raise self._sheet.fault(column, row, problem)
 
     def text(self, column: str) -> list[str]:
-        texts = self._sheet.select(column).tolist()
-        as_written, distinct = column in self._categorical, dict.fromkeys(texts)
-        for text in distinct:
-            if text in self._blanks(column) and not self._keep:
-                raise self._missing(column, texts.index(text))
+        texts, blanks = self._sheet.cells(column), self._blanks(column)
         spellings: dict[str, str] = {}
-        for text in () if as_written else distinct:
-            if (first := spellings.setdefault(_loosely(text), text)) != text:
-                raise self._sheet.fault(
-                    column,
-                    texts.index(text),
+        for text in dict.fromkeys(texts):
+            if text in blanks and not self._keep:
+                raise self._missing(column, texts.index(text))
+            as_written = text in blanks or column in self._categorical
+            if not as_written and (first := spellings.setdefault(_loosely(text), text)) != text:
+                problem = (
                     f"{text!r} is nearly {first!r}. Spell them alike, or, if they differ, list the "
-                    "column under `categorical`.",
+                    "column under `categorical`."
                 )
+                raise self._sheet.fault(column, texts.index(text), problem)
         return texts
 
     def categories(self, column: str) -> Encoded:
-        texts = self.text(column)
-        count = len(set(texts))
-        unique = count > max(_FEW_CATEGORIES, len(texts) / 2) and column not in self._categorical
+        """A gap's code is -1."""
+        texts, blanks = self.text(column), self._blanks(column)
+        count = len(names := set(texts) - blanks)
+        unique = count > max(FEW_CATEGORIES, len(texts) / 2) and column not in self._categorical
         if unique or count > MAX_CATEGORIES:
+            images = " To learn from the images, ignore the other features instead."
             raise InputError(
                 f"the column {column!r} has {count:,} different texts in {len(texts):,} rows, like "
                 f"names or ids. List it under `ignore`, or, for at most {MAX_CATEGORIES:,} "
-                "categories, under `categorical`."
+                f"categories, under `categorical`.{images * bool(IMAGE_NAME.search(texts[0]))}"
             )
-        blanks = self._blanks(column)
-        names = natural_order(set(texts) - set(blanks))
-        codes = encode_text(texts, (*names, *blanks))[0]
-        return np.where(codes < len(names), codes, -1), tuple(names)
+        codes, known = encode_text(texts, (*natural_order(names), *blanks))
+        return np.where(codes < count, codes, -1), known[:count]
 
-    def _blanks(self, column: str) -> tuple[str, ...]:
-        return ("",) if column in self._categorical else ("", *_MISSING)
+    def _blanks(self, column: str) -> set[str]:
+        return {""} if column in self._categorical else _MISSING
 
-    def _parse(self, column: str, mark: str) -> np.ndarray:
+    def _parse(self, lines: str, mark: str) -> np.ndarray:
         """NaN where a cell is no number. Thousands marks count only once `decimal` is given."""
-        other, cell = "," if mark == "." else ".", "replace(cell, '−', '-')"
+        lines = lines.replace("−", "-").replace("_", "?")  # Python reads 1_2 as 12
         if self._decimal:
-            grouped = rf"[-+]?\d{{1,3}}([{other} \x{{a0}}\x{{202f}}]\d{{3}})+([{mark}]\d*)?"
-            digits = f"regexp_replace(cell, '[^-+0-9{mark}]', '', 'g')"
-            cell = f"if(regexp_full_match(cell, '{grouped}'), {digits}, cell)"
-        if mark == ",":
-            cell = f"replace(replace({cell}, '.', '?'), ',', '.')"
-        number = f"if(contains(cell, '_'), null, try_cast({cell} as double))"  # 1_2 is no 12
-        return self._sheet.select(column, f"coalesce({number}, 'nan'::double)")
+            groups = rf"[{',' if mark == '.' else '.'} '’\xa0\u202f]"
+            grouped = rf"(?m)^[-+]?\d{{1,3}}({groups}\d{{2,3}})*{groups}\d{{3}}([{mark}]\d*)?$"
+            lines = re.sub(grouped, lambda number: re.sub(groups, "", number[0]), lines)
+        cells = (lines.replace(".", "?").replace(",", ".") if mark == "," else lines).split("\n")
+        with suppress(ValueError):
+            return np.array(cells, np.float64)
+        values = {cell: _number(cell) for cell in set(cells)}
+        return np.fromiter(map(values.__getitem__, cells), np.float64)
 
-    def _is_text(self, column: str) -> bool:
-        like_numbers = self._sheet.select(column, _LIKE_A_NUMBER).sum()
-        present = self._sheet.select(column, f"cell not in {('', *_MISSING)}").sum()
-        return 2 * like_numbers < present
-
-    def _refuse_thousands(self, column: str) -> None:
-        unsure = self._sheet.select(column, _MAYBE_THOUSANDS)
-        if unsure.sum() == self._sheet.select(column, "contains(cell, ',')").sum():
-            problem = f"the comma may mark decimals or thousands. {_ASK_DECIMAL}"
-            raise self._sheet.fault(column, unsure.argmax(), problem)
-
-    def _complete(self, column: str, values: np.ndarray, mark: str) -> np.ndarray:
-        usable = np.abs(values) <= _LARGEST
-        if self._keep:
-            usable |= self._sheet.select(column, f"cell in {self._blanks(column)}")
-        if not usable.all():
-            raise self._not_a_number(column, usable.argmin())
-        if self._decimal is None and self._sheet.select(column, f"contains(cell, '{mark}')").any():
-            self._marks.setdefault(mark, column)
-            if len(self._marks) > 1:
-                raise InputError(
-                    f"the column {self._marks[',']!r} has decimal commas, and "
-                    f"{self._marks['.']!r} has points. {_ASK_DECIMAL}"
-                )
-        return values
+    def _note_mark(self, column: str, lines: str, mark: str) -> None:
+        """1,200 is always in doubt, and 1.200 among semicolons, or beside a plain 950."""
+        if mark in self._marks:
+            return
+        sure = re.search(rf"(?m)^(?![-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$).*[{mark}]", lines)
+        if sure:
+            self._marks[mark] = column
+        elif mark == "," or self._sheet.delimiter == ";" or _padded_beside_whole(lines):
+            self._doubts.setdefault(mark, column)
 
     def _not_a_number(self, column: str, row: int | np.integer) -> InputError:
-        cell = self._sheet.select(column)[row]
-        if cell in ("", *_MISSING):
+        cell = self._sheet.cells(column)[row]
+        if cell in _MISSING:
             return self._missing(column, row)
-        if _DATE_OR_TIME.match(cell):
+        if _DATE_OR_TIME.search(cell):
             problem = (
                 f"{cell!r} looks like a date or a time, which is no feature. List the column under "
                 f"`ignore`, as in `source: {{path: ..., ignore: [{column!r}]}}`, or `categorical`."
             )
             return self._sheet.fault(column, row, problem)
         mend = "Mend it, or list the column under `ignore` or `categorical`."
-        if self._decimal is None and set(cell) <= set("-+0123456789., \xa0\u202f"):
+        if self._decimal is None and set(cell) <= set("-+0123456789., '’\xa0\u202f"):
             mend += f" If it has a thousands mark: {_ASK_DECIMAL}"
         return self._sheet.fault(column, row, f"{cell!r} is not a plain, finite number. {mend}")
 
     def _missing(self, column: str, row: int | np.integer) -> InputError:
-        others = self._sheet.select(column, f"cell in {self._blanks(column)}").sum() - 1
+        others = self.gaps(column).sum() - 1
         more = f", as in {others:,} more of its rows" if others else ""
         problem = (
-            f"the value is missing{more}. Fill it, list the column under `ignore`, or add "
-            "`missing: drop` to `source`."
+            f"the value is missing{more}. Add `missing: keep` or `missing: drop` to `source`, or "
+            "list the column under `ignore`."
         )
-        if cell := self._sheet.select(column)[row]:
+        if cell := self._sheet.cells(column)[row]:
             problem += f" If {cell!r} is a category, list the column under `categorical`."
         return self._sheet.fault(column, row, problem)
 
 
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return np.nan
+
+
+def _padded_beside_whole(lines: str) -> bool:
+    """Whoever writes 950 without decimals would write 1.200 as 1.2."""
+    return bool(re.search(r"(?m)\.\d\d0$", lines) and re.search(r"(?m)^[-+−]?[1-9]\d{0,2}$", lines))
+
+
 def _loosely(text: str) -> str:
     """Without the differences that are slips of typing. Single letters keep their case."""
-    return " ".join(normalize("NFKC", text).casefold().split()).rstrip(".\0") if text[1:] else text
+    visible = "".join(filter(str.isprintable, " ".join(normalize("NFKC", text).split())))
+    return visible.casefold().rstrip(".") if visible[1:] else visible

@@ -15,7 +15,7 @@ TEST_FRACTION = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Images are N×C×H×W, uint8 or float32 in 0..1; tables are float32 N×F in their own units.
+    """Images are N×C×H×W, uint8 or float32; tables are float32 N×F in their own units.
 
     Inputs may be read-only memory maps, and rows keep the order of the file. Targets are int64
     positions in `class_names`, or float32 when there are no names. Groups are int64 positions in
@@ -46,9 +46,15 @@ class Dataset:
         return self.x_train.ndim == 2
 
     @cached_property
+    def unscaled(self) -> bool:
+        """Whether the inputs are in the user's own units, and not pictures in 0..1."""
+        x = self.x_train
+        return self.table or (x.dtype != np.uint8 and bool(x.min() < 0 or x.max() > 1))
+
+    @cached_property
     def originals(self) -> np.ndarray:
         """For each training sample, the position of the first with the same inputs."""
-        return find_originals(self.x_train, self.columns)
+        return find_originals(self.x_train, self.x_train[:0], self.columns)
 
     def share(self, fraction: float) -> np.ndarray:
         """A mask of this share of each class in each group, which parts no copies."""
@@ -70,6 +76,23 @@ class Dataset:
             if (values := getattr(self, f"{name}_train")) is not None:
                 parts |= {f"{name}_train": values[~test], f"{name}_test": values[test]}
         return replace(self, **parts)
+
+    def without_copies_in_test(self) -> Self:
+        """For a test part that came with the data. One that holds nothing else was meant so."""
+        size = len(self.y_train)
+        new = find_originals(self.x_train, self.x_test, self.columns)[size:] >= size
+        if new.all():
+            return self
+        if not new.any():
+            return replace(self, notes=(*self.notes, "every test sample is also a training sample"))
+        note = f"{(~new).sum():,} copies of training samples left out of the test part"
+        return replace(
+            self,
+            x_test=self.x_test[new],
+            y_test=self.y_test[new],
+            groups_test=None if self.groups_test is None else self.groups_test[new],
+            notes=(*self.notes, note),
+        )
 
     def pack(self) -> dict[str, np.ndarray]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

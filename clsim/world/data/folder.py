@@ -1,11 +1,13 @@
-"""A folder of class folders, with or without a train/test level."""
+"""A folder of class folders, with or without levels for train/test and for contexts."""
 
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import translate
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -27,52 +29,105 @@ _DOCUMENT = re.compile(
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "validation")
 
-Listing = dict[tuple[str, str], list[str]]  # the files of each (split, class)
+_UNLABELLED = "If a part has no labels, leave it out, as in `ignore: [val, test]` in `source`."
+_LEVELS = "Say what the levels of folders mean with `levels` in `source`"
 
 
-def list_images(root: Path, ignore: Sequence[str]) -> Listing:
-    ignored = re.compile("|".join(map(translate, (*_LITTER, *ignore))), re.I)
-    folders = _subfolders(str(root), ignored)
-    splits = [(_SPLITS.get(folder.name.lower()), folder) for folder in folders]
-    if any(split == "train" and _contents(folder.path, ignored)[0] for split, folder in splits):
-        parents = [(_known_split(split, folder), folder.path) for split, folder in splits]
-    else:
-        parents = [("train", str(root))]
+class Position(NamedTuple):
+    """What the folders above an image say of it."""
 
+    split: str = "train"
+    label: str = ""
+    context: str = ""
+
+
+Listing = dict[Position, list[str]]
+
+
+def list_images(root: Path, options: DataOptions) -> Listing:
+    ignored = re.compile("|".join(map(translate, (*_LITTER, *options.ignore))), re.I)
+    levels: tuple[str, ...] = options.levels or ("class",)
+    if "split" not in levels and any(
+        _SPLITS.get(folder.name.lower()) == "train" and _contents(folder.path, ignored)[0]
+        for folder in _subfolders(str(root), ignored)
+    ):
+        levels = ("split", *levels)
+    found = [(Position(), str(root))]
+    for level in levels:
+        found = [
+            (_below(position, level, folder), folder.path)
+            for position, parent in found
+            for folder in _subfolders(parent, ignored)
+        ]
+    trained = {position.label: path for position, path in found if position.split == "train"}
+    if not options.levels:
+        _require_classes([*trained.values()], ignored)
     listing: Listing = {}
-    for split, parent in parents:
-        for folder in _subfolders(parent, ignored):
-            name = normalize("NFC", folder.name)  # macOS spells accents apart from their letters
-            listing.setdefault((split, name), []).extend(_class_files(folder.path, ignored))
+    for position, path in found:
+        if position.label not in trained:
+            raise InputError(
+                f"{path}: the class {position.label!r} has no training images. "
+                f"{suggest(position.label, trained)} {_UNLABELLED}"
+            )
+        listing.setdefault(position, []).extend(_class_files(path, ignored))
     return listing
 
 
 def read_folder(listing: Listing, options: DataOptions) -> Dataset:
     """A validation folder is the test part if there is no other, and else joins the training."""
-    present = {split for split, _ in listing}
-    tested = "test" if "test" in present else "validation"
-    trained = {name for split, name in listing if split != tested}
-    for (_, name), files in listing.items():
-        if name not in trained:
-            raise InputError(
-                f"{files[0]}: the class {name!r} has no training images. {suggest(name, trained)}"
-            )
-    rows = [(file, *key) for key, files in listing.items() for file in files]
-    y, names = encode_text([name for _, _, name in rows])
-    if tested in present:
-        options.allow_only("ignore", "size", kind="a folder with a test part of its own")
-        test = np.array([split == tested for _, split, _ in rows])
-    data = Dataset.whole(decode([file for file, _, _ in rows], options.size), y, names)
-    return data.parted(test) if tested in present else data.held_out(options.test_fraction)
-
-
-def _known_split(split: str | None, folder: os.DirEntry[str]) -> str:
-    if split is None:
+    if options.context and (options.context != "context" or "context" not in options.levels):
         raise InputError(
-            f"{folder.path} lies beside the train folder, but is not named test or val. "
+            f"a folder has no column {options.context!r}. Its contexts are the column `context` "
+            "of `levels: [context, class]`."
+        )
+    positions = [position for position, files in listing.items() for _ in files]
+    y, names = encode_text([position.label for position in positions])
+    x = decode([file for files in listing.values() for file in files], options.size)
+    data = Dataset.whole(x, y, names)
+    if "context" in options.levels:
+        groups, group_names = encode_text([position.context for position in positions])
+        data = replace(data, groups_train=groups, group_names=group_names)
+    present = {position.split for position in listing}
+    if (tested := "test" if "test" in present else "validation") not in present:
+        return data.held_out(options.test_fraction)
+    options.refuse("test_fraction", kind="a folder with a test part of its own")
+    test = np.array([position.split == tested for position in positions])
+    return data.parted(test).without_copies_in_test()
+
+
+def _below(position: Position, level: str, folder: os.DirEntry[str]) -> Position:
+    """Levels of one kind join their names, as in alphabet/character."""
+    name = normalize("NFC", folder.name)  # macOS spells accents apart from their letters
+    if level == "class":
+        return position._replace(label=f"{position.label}/{name}".lstrip("/"))
+    if level == "context":
+        return position._replace(context=f"{position.context}/{name}".lstrip("/"))
+    if level == "split" and name.lower() not in _SPLITS:
+        raise InputError(
+            f"{folder.path} is not named train, test or val, as the folders of its level are. "
             "Move it, or list it under `ignore` in `source`."
         )
-    return split
+    return position._replace(split=_SPLITS[name.lower()]) if level == "split" else position
+
+
+def _require_classes(folders: list[str], ignored: re.Pattern[str]) -> None:
+    """Ask where the classes may as well be one level further down."""
+    inner = [{entry.name for entry in _contents(folder, ignored)[0]} for folder in folders]
+    if len(folders) == 1 and inner[0]:
+        raise InputError(
+            f"{folders[0]} would be the only class. If the folders in it are the classes, name it "
+            "as `source`, or add `levels: [any, class]`."
+        )
+    shared = set.intersection(*inner)
+    if len(shared) > 1 and 2 * len(shared) >= len(set.union(*inner)):
+        outer = ", ".join(Path(folder).name for folder in folders[:3])
+        names = ", ".join(sorted(shared)[:3])
+        other = "split" if all(name.lower() in _SPLITS for name in shared) else "context"
+        raise InputError(
+            f"each of the folders ({outer}) holds the same subfolders ({names}). {_LEVELS}: "
+            f"`[context, class]` if the inner ones are the classes; `[class, {other}]` or just "
+            "`[class]` if the outer ones are."
+        )
 
 
 def _contents(folder: str, ignored: re.Pattern[str]) -> tuple[list[os.DirEntry[str]], list[str]]:
@@ -87,7 +142,7 @@ def _subfolders(folder: str, ignored: re.Pattern[str]) -> list[os.DirEntry[str]]
     if strays := [file for file in files if not _DOCUMENT.search(file)]:
         raise InputError(
             f"{strays[0]} is in no class's folder. Move it into one, or list it under `ignore` in "
-            "`source`."
+            f"`source`. {_UNLABELLED * (Path(folder).name.lower() in _SPLITS)}".rstrip()
         )
     if not subfolders:
         raise InputError(

@@ -13,14 +13,14 @@ _FEW_CLASSES = 20
 
 
 def encode_labels(y: np.ndarray, target: str | None) -> Encoded:
-    """Text and whole numbers are classes; other numbers are float32 targets, with no names."""
+    """Text and whole numbers are classes; other numbers are targets, with no names."""
     if y.dtype.kind not in "iuf":
         if target == "number":
             raise InputError(f"`target` is number, but the labels are text, such as '{y[0]}'.")
         texts = (y.astype(str) if y.dtype.kind == "S" else y).tolist()
         return encode_text(list(map(str, texts)))
     if target == "number" or (target is None and (y % 1).any()):
-        return y.astype(np.float32), ()
+        return y, ()
     values, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     if target is None and len(values) > _FEW_CLASSES and counts.min() == 1:
         raise InputError(

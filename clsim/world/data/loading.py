@@ -13,14 +13,19 @@ from clsim.errors import InputError, suggest
 from clsim.world.data.arrays import from_arrays
 from clsim.world.data.dataset import Dataset
 from clsim.world.data.folder import list_images, read_folder
+from clsim.world.data.formats import TABLES, TEXT_OPTIONS, read_sheet
+from clsim.world.data.images import IMAGE_NAME
 from clsim.world.data.named import digits, named_file
 from clsim.world.data.options import DataOptions
+from clsim.world.data.roles import find_roles
+from clsim.world.data.sheet import Sheet
 from clsim.world.data.storage import Arrays, digest, read_npz, remembered
 from clsim.world.data.streams import STREAMS
+from clsim.world.data.table import image_files, read_table
 
 MANY_FILES, MANY_BYTES = 1000, 2**23
 _KEPT_IN_MEMORY = 4
-_TABLES = (".csv", ".tsv", ".txt", ".data")
+_ARRAY_OPTIONS = ("target", "test_fraction", "missing")
 
 _loaded: dict[str, Dataset] = {}
 _provided: dict[str, Dataset] = {}
@@ -29,13 +34,16 @@ _provided: dict[str, Dataset] = {}
 def load_dataset(options: DataOptions) -> Dataset:
     """The data set as its files are now: one that was edited is read again."""
     with _naming_the_source(options):
+        if isinstance(options.data, Sheet):
+            options.refuse("levels", *TEXT_OPTIONS, kind="a DataFrame")
+            return _checked(read_table(options.data, options, Path.cwd()))
         if options.data is not None:
-            options.allow_only("target", "test_fraction", kind="arrays")
-            return from_arrays(options.data, options)
+            options.allow_only(*_ARRAY_OPTIONS, kind="arrays")
+            return _checked(from_arrays(options.data, options))
         if provided := _provided.get(options.model_dump_json()):
             return provided
         key, read = _locate(options)
-        _loaded[key] = _loaded.pop(key) if key in _loaded else read()  # the newest stands last
+        _loaded[key] = _loaded.pop(key) if key in _loaded else _checked(read())  # newest last
         if len(_loaded) > _KEPT_IN_MEMORY:
             del _loaded[next(iter(_loaded))]
         return _loaded[key]
@@ -46,7 +54,13 @@ def fingerprint(options: DataOptions) -> str:
     with _naming_the_source(options):
         if options.data is None:
             return _locate(options)[0]
-        return _key(options, [(key, _hash_array(a)) for key, a in sorted(options.data.items())])
+        parts = sorted(options.data.items()) if isinstance(options.data, dict) else None
+        if isinstance(sheet := options.data, Sheet):
+            parts = [
+                *sheet.content.items(),
+                ("", repr((sheet.categorical, sheet.label, sheet.test_from))),
+            ]
+        return _key(options, [(key, _hash_values(values)) for key, values in parts or ()])
 
 
 def provide(options: DataOptions, dataset: Dataset) -> None:
@@ -68,23 +82,46 @@ def _locate(options: DataOptions) -> tuple[str, Callable[[], Dataset]]:
         beside = [entry.name for entry in path.parent.glob("*")]
         raise InputError(f"there is no such file or folder. {suggest(path.name, beside)}")
     if path.is_dir():
-        options.allow_only("ignore", "size", "test_fraction", kind="a folder of images")
-        listing = list_images(path, options.ignore)
+        options.allow_only("ignore", "size", "levels", "context", "test_fraction", kind="a folder")
+        listing = list_images(path, options)
         files = [file for files in listing.values() for file in files]
         layout = [(key, len(files)) for key, files in listing.items()]
         key = _key(options, (layout, _hash_files(path, files)))
         return key, lambda: _parse_once(files, key, options, lambda: read_folder(listing, options))
-    if path.suffix.lower() not in (".npz", *_TABLES):
+    if path.suffix.lower() not in (".npz", *TABLES):
         raise InputError(
             "a source is a folder of class folders, an .npz file, or a table "
-            f"({', '.join(_TABLES)}). Save a spreadsheet as CSV, and unpack an archive."
+            f"({', '.join(TABLES)}). Save a spreadsheet as CSV."
         )
-    key = _key(options, _hash_files(path, files := [str(path)]))
+    content = _hash_files(path, files := [str(path)])
     if path.suffix.lower() == ".npz":
-        options.allow_only("target", "test_fraction", kind="an .npz file")
-        return key, lambda: from_arrays(read_npz(path), options)
-    options.allow_only(*set(DataOptions.model_fields) - {"size"}, kind="a table")
+        options.allow_only(*_ARRAY_OPTIONS, kind="an .npz file")
+        return _key(options, content), lambda: from_arrays(read_npz(path), options)
+    options.refuse("levels", kind="a table")
+    if images := _listed_images(path, options):
+        content = _hash_files(path, files := files + images)
+    key = _key(options, content)
     return key, lambda: _parse_once(files, key, options, lambda: _read_table(path, options))
+
+
+def _checked(data: Dataset) -> Dataset:
+    if len(data.class_names) == 1:
+        mend = "Name another column as `label` in `source`, or give" if data.target else "Give"
+        label = f" in the column {data.target.name!r}" if data.target else ""
+        raise InputError(
+            f"there is only one class{label}, {data.class_names[0]!r}, on which every agent would "
+            f"score 100%. {mend} it samples of a second class."
+        )
+    return data
+
+
+def _listed_images(path: Path, options: DataOptions) -> list[str]:
+    """The files of a list of `path label`. A look at its start spares other tables the parsing."""
+    with path.open("rb") as file:
+        if not IMAGE_NAME.search(file.read(4096).replace(b"\0", b"").decode("latin-1")):
+            return []
+    sheet = read_sheet(path, options)
+    return image_files(sheet, find_roles(sheet, options), path.parent)
 
 
 def _with_known_context(options: DataOptions, column: str | None) -> DataOptions:
@@ -96,9 +133,7 @@ def _with_known_context(options: DataOptions, column: str | None) -> DataOptions
 
 
 def _read_table(path: Path, options: DataOptions) -> Dataset:
-    from clsim.world.data.table import read_table  # DuckDB is slow to import
-
-    return read_table(path, options)
+    return read_table(read_sheet(path, options), options, path.parent)
 
 
 def _parse_once(
@@ -134,10 +169,14 @@ def _hash_files(source: Path, files: list[str]) -> str:
     if not _is_big(files):
         return str(compute()["hash"])
     stamps = [(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in stats]
-    return str(remembered(("hash", source.resolve()), (files, stamps), compute)["hash"])
+    return str(
+        remembered(("hash", source.resolve(), len(files) > 1), (files, stamps), compute)["hash"]
+    )
 
 
-def _hash_array(array: np.ndarray) -> str:
+def _hash_values(array: np.ndarray | str) -> str:
+    if isinstance(array, str):
+        return digest(array)
     if array.dtype.hasobject:
         return digest(array.tolist())
     content = hashlib.sha256(np.ascontiguousarray(array).ravel().view(np.uint8).data)

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from clsim.errors import InputError, suggest
 from clsim.recipes.validation import Options
 from clsim.world.data.named import NAMED
-from clsim.world.data.objects import as_arrays
+from clsim.world.data.objects import as_data
 
 Side = Annotated[int, Field(ge=1, le=1024)]
 
@@ -17,7 +17,7 @@ Side = Annotated[int, Field(ge=1, le=1024)]
 class DataOptions(Options):
     name: str | None = None
     path: str | None = None
-    data: Any = Field(None, exclude=True, repr=False)  # from Python; kept as named arrays
+    data: Any = Field(None, exclude=True, repr=False)  # from Python; kept as arrays or a Sheet
 
     target: Literal["classes", "number"] | None = None
     test_fraction: Annotated[float, Field(ge=0, lt=1)] | None = None  # None: 0.2, or the data's own
@@ -36,12 +36,16 @@ class DataOptions(Options):
 
     # Folders of images
     size: tuple[Side, Side] | None = None  # height, width
+    levels: tuple[Literal["class", "context", "split", "any"], ...] = ()  # from the top down
 
     def allow_only(self, *keys: str, kind: str) -> None:
-        """Refuse options that this kind of source would ignore."""
-        allowed = {"name", "path", *keys, *["test_fraction"] * (self.test_fraction == 0)}
-        for key in self.model_dump(exclude_defaults=True, exclude=allowed):
-            raise InputError(f"`{key}` does not apply to {kind}. Remove it from `source`.")
+        self.refuse(*type(self).model_fields.keys() - {"name", "path", *keys}, kind=kind)
+
+    def refuse(self, *keys: str, kind: str) -> None:
+        """Refuse options that this kind of source would ignore. Any can split nothing off."""
+        for key, value in self.model_dump(exclude_defaults=True, include=set(keys)).items():
+            if (key, value) != ("test_fraction", 0):
+                raise InputError(f"`{key}` does not apply to {kind}. Remove it from `source`.")
 
     @model_validator(mode="before")
     @classmethod
@@ -63,12 +67,19 @@ class DataOptions(Options):
     @classmethod
     def _read_once(cls, data: Any) -> Any:
         """So that every run meets the same samples, even from a Dataset that augments at random."""
-        return None if data is None else as_arrays(data)
+        return None if data is None else as_data(data)
 
-    @field_validator("ignore", "categorical", mode="before")
+    @field_validator("ignore", "categorical", "levels", mode="before")
     @classmethod
     def _one_or_many(cls, names: Any) -> Any:
         return [names] if isinstance(names, str | int) else names
+
+    @field_validator("delimiter")
+    @classmethod
+    def _can_separate(cls, mark: str | None) -> str | None:
+        if mark in ('"', "\n", "\r"):
+            raise ValueError(f"{mark!r} cannot separate cells.")
+        return mark
 
     @field_validator("size", mode="before")
     @classmethod
@@ -81,4 +92,6 @@ class DataOptions(Options):
             raise ValueError("give exactly one of `name`, `path` and `data`.")
         if self.name is not None and self.name not in NAMED:
             raise ValueError(f"unknown data set {self.name!r}. {suggest(self.name, NAMED)}")
+        if self.levels and "class" not in self.levels:
+            raise ValueError("`levels` needs a `class`, as in [context, class].")
         return self

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from clsim.world.data.dataset import Dataset
 
 _LISTED = 6
@@ -21,15 +23,19 @@ def describe(data: Dataset) -> str:
     if data.group_names:
         parts.append(_counted(len(data.group_names), "context", data.group_names))
     parts.append(f"{len(data.y_test):,} held out" if len(data.y_test) else "none held out")
-    for column in (*data.columns, data.target):
-        if column and column.offset:
-            parts.append(f"{column.offset:,.15g} taken off {column.name!r} to fit float32")
-    shown = len(parts) if len(parts) <= 2 * _LISTED else 2 * _LISTED
-    return "; ".join([*parts[:shown], *["..."] * (shown < len(parts)), *data.notes])
+    if copies := (data.originals != np.arange(len(data.y_train))).sum():
+        parts.append(f"{copies:,} {'copy' if copies == 1 else 'copies'} among those streamed")
+    shifted = [c for c in (*data.columns, data.target) if c and c.offset]
+    offsets = [f"{c.offset:,.15g} taken off {c.name!r}" for c in shifted]
+    parts += [f"{_listed(offsets)} to fit float32"] * bool(shifted)
+    return "; ".join([*parts, *data.notes[:_LISTED], *["..."] * (len(data.notes) > _LISTED)])
 
 
 def _counted(count: int, noun: str, names: Sequence[str]) -> str:
     plural = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{plural}" + (f" ({_listed(names)})" if names else "")
+
+
+def _listed(names: Sequence[str]) -> str:
     shown = names if len(names) <= _LISTED else [*names[: _LISTED - 2], "...", names[-1]]
-    listed = ", ".join(name if name.isprintable() else repr(name) for name in shown)
-    return f"{count:,} {noun}{plural}" + (f" ({listed})" if names else "")
+    return ", ".join(name if name.isprintable() else repr(name) for name in shown)

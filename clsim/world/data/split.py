@@ -27,20 +27,28 @@ def hold_out(strata: np.ndarray, originals: np.ndarray, fraction: float) -> np.n
     return held[which]
 
 
-def find_originals(x: np.ndarray, columns: Sequence[TableColumn] = ()) -> np.ndarray:
-    """For each sample, the position of the first one of which it is a copy, or else its own."""
-    # A hash of one line of pixels clears nearly all samples, without reading whole pictures.
+def find_originals(
+    train: np.ndarray, test: np.ndarray, columns: Sequence[TableColumn]
+) -> np.ndarray:
+    """For each sample of both parts, the position of the first with the same inputs."""
+    size, own = len(train), np.arange(len(train) + len(test))
+    hashes = np.concatenate([_rough_hashes(train), _rough_hashes(test)])
+    _, which, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    originals, first = own.copy(), dict[bytes, int]()
+    for i in np.flatnonzero(counts[which] > 1).tolist():
+        sample = train[i] if i < size else test[i - size]
+        originals[i] = first.setdefault(hashlib.sha256(sample.tobytes()).digest(), i)
+    distinct = originals == own
+    if train.ndim == 2 and not distinct.all() and _fills_its_grid(train[distinct[:size]], columns):
+        return own
+    return originals
+
+
+def _rough_hashes(x: np.ndarray) -> np.ndarray:
+    """One line of pixels tells nearly all pictures apart, without reading them whole."""
     line = x if x.ndim == 2 else x[:, 0, x.shape[2] // 2]
     weights = np.random.default_rng(_SEED).integers(2**64, size=line.shape[1], dtype=np.uint64)
-    hashes = np.einsum("ij,j->i", line.view(f"u{x.itemsize}"), weights)
-    _, which, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    originals, first = np.arange(len(x)), dict[bytes, int]()
-    for i in np.flatnonzero(counts[which] > 1).tolist():
-        originals[i] = first.setdefault(hashlib.sha256(x[i].tobytes()).digest(), i)
-    distinct = originals == np.arange(len(x))
-    if x.ndim == 2 and not distinct.all() and _fills_its_grid(x[distinct], columns):
-        return np.arange(len(x))
-    return originals
+    return np.einsum("ij,j->i", line.view(f"u{x.itemsize}"), weights)
 
 
 def _fills_its_grid(distinct: np.ndarray, columns: Sequence[TableColumn]) -> bool:

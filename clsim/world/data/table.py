@@ -1,4 +1,4 @@
-"""A CSV file as features, a target and, if asked, the context of each row."""
+"""A table as features, a target and, if asked, the context of each row."""
 
 import re
 from pathlib import Path
@@ -10,97 +10,89 @@ from clsim.errors import InputError
 from clsim.system.resources import require_memory
 from clsim.world.data.columns import Columns
 from clsim.world.data.dataset import Dataset
+from clsim.world.data.images import decode
 from clsim.world.data.labels import Encoded, encode_labels, encode_text
 from clsim.world.data.options import DataOptions
-from clsim.world.data.precision import narrow
-from clsim.world.data.sheet import Sheet, open_sheet
+from clsim.world.data.precision import blurred_from, narrow
+from clsim.world.data.roles import Roles, find_roles, lists_images
+from clsim.world.data.sheet import Sheet
 
-_USUAL_LABELS = ("label", "target", "class")
 _ROW_NUMBERS = re.compile(r"id|index|row|unnamed: 0", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
 _DELETE_TOTAL = "Delete it, or move it up if it is a sample after all."
-_IS_A_CODE = r"regexp_full_match(cell, '0\d+|\d{16,}')"  # 007, or too long for a float
-_IS_AN_AMOUNT = r"regexp_full_match(cell, '[-+$€£]*[.,]?\d[\d., ]*([eE][-+]?\d+)?[ %$€£]*')"
+_A_CODE = re.compile(r"(?m)^(0\d+|\d{16,})$")  # 007, or too long for a float
+_AN_AMOUNT = re.compile(r"(?m)^[-+−$€£]*[.,]?\d[\d., ]*(?:[eE][-+]?\d+)?[ %$€£]*$")
 
 
-def read_table(path: Path, options: DataOptions) -> Dataset:
-    with open_sheet(path, options) as sheet:
-        label, features = _roles(sheet, options)
-        columns = Columns(sheet, options)
-        _refuse_named_total(sheet)
-        if options.missing == "drop":
-            columns.drop_incomplete([label, *features, *filter(None, [options.context])])
-        if options.missing == "keep":
-            columns.drop_incomplete([label, *filter(None, [options.context])])
-        x, described = _features(columns, features, len(sheet.numbers))
-        y, names = _target(sheet, columns, label, options.target)
-        guessed = not (options.label or options.target or label.lower() in _USUAL_LABELS)
-        if guessed and not names and x.shape[1] > len(features):
-            raise InputError(
-                f"the label may be the last column, {label!r}, or a column of text. "
-                "Name it with `label` in `source`."
-            )
-        if _ends_in_a_sum(x) or (not names and _ends_in_a_sum(y)):
-            raise InputError(f"the last row holds the sum of the others. {_DELETE_TOTAL}")
-        contexts = columns.text(options.context) if options.context else None
-
-    groups, group_names = encode_text(contexts, dict.fromkeys(contexts)) if contexts else (None, ())
+def read_table(sheet: Sheet, options: DataOptions, folder: Path) -> Dataset:
+    """A table whose one feature names image files in `folder` gives those images."""
+    roles, notes = find_roles(sheet, options), list[str]()
+    _refuse_named_total(sheet)
+    sheet = _complete_rows(sheet, roles, options, notes)
+    columns = Columns(sheet, options)
+    if files := image_files(sheet, roles, folder):
+        x, described = decode(files, options.size), list[TableColumn]()
+    else:
+        options.refuse("size", kind="a table")
+        x, described = _features(sheet, columns, roles.features, notes)
+    y, names = _target(sheet, columns, roles.label, options.target)
+    columns.settle_marks()
+    target = TableColumn(roles.label)
+    if not names:
+        y, target = _numeric(sheet, roles.label, y, notes)
+    contexts = columns.text(roles.context) if roles.context else []
+    groups, group_names = encode_text(contexts, dict.fromkeys(contexts))
     data = Dataset.whole(
         x,
         y,
         names,
-        groups_train=groups,
+        groups_train=groups if contexts else None,
         group_names=group_names,
-        rows_train=sheet.numbers,
-        columns=described,
-        target=TableColumn(label),
+        rows_train=sheet.rows,
+        columns=tuple(described),
+        target=target,
+        notes=tuple(notes),
     )
-    return data.held_out(options.test_fraction)
+    if sheet.test_from is None:
+        return data.held_out(options.test_fraction)
+    options.refuse("test_fraction", kind="data with a test part of its own")
+    return data.parted(sheet.rows >= sheet.test_from).without_copies_in_test()
 
 
-def _roles(sheet: Sheet, options: DataOptions) -> tuple[str, list[str]]:
-    """The label's column and the features' columns."""
-    for name in options.categorical:
-        sheet.column(name, "categorical")
-    others = {sheet.column(name, "ignore") for name in options.ignore}
-    if options.context:
-        others.add(sheet.column(options.context, "context"))
-    free = [name for name in sheet.columns if name not in others]
-    for name in sheet.unnamed:
-        if name in free and name != options.label:
-            raise sheet.fault(
-                name,
-                sheet.select(name, "cell <> ''").argmax(),
-                "this cell has no name above it. The row may have a separator too many; if the "
-                f"column numbers the rows, add `ignore: [{name}]` to `source`.",
-            )
-    usual = [name for name in free if name.lower() in _USUAL_LABELS]
-    label = sheet.column(options.label, "label") if options.label else (usual or free or [""])[-1]
-    if not (features := [name for name in free if name != label]):
-        raise InputError(
-            f"a table needs a label and at least one feature, but its columns are {free}. "
-            "Check that its quotes are closed, or add `delimiter` to `source`."
-        )
-    return label, features
+def image_files(sheet: Sheet, roles: Roles, folder: Path) -> list[str]:
+    if len(roles.features) > 1 or not lists_images(sheet, roles.features[0]):
+        return []
+    return [str(folder / cell.replace("\\", "/")) for cell in sheet.cells(roles.features[0])]
+
+
+def _complete_rows(sheet: Sheet, roles: Roles, options: DataOptions, notes: list[str]) -> Sheet:
+    """Even where gaps are kept, a row needs its label and its context."""
+    if options.missing == "refuse":
+        return sheet
+    needed = [roles.label, *filter(None, [roles.context])]
+    lacking = " or ".join(map(repr, needed))
+    if options.missing == "drop":
+        needed, lacking = needed + roles.features, "a value"
+    gaps = np.logical_or.reduce([*map(Columns(sheet, options).gaps, needed)])
+    if gaps.all():
+        raise InputError(f"every row lacks {lacking}. List the empty columns under `ignore`.")
+    if gaps.any():
+        notes.append(f"{gaps.sum():,} left out for lack of {lacking}")
+    return sheet.only(~gaps) if gaps.any() else sheet
 
 
 def _refuse_named_total(sheet: Sheet) -> None:
-    word = next(filter(_SUMMARY.fullmatch, sheet.row(-1)), None)
-    if word and sum((sheet.select(column) == word).sum() for column in sheet.columns) == 1:
+    texts = [content for content in sheet.content.values() if isinstance(content, str)]
+    word = next(filter(_SUMMARY.fullmatch, (text[text.rfind("\n") + 1 :] for text in texts)), None)
+    if word and sum(text.split("\n").count(word) for text in texts) == 1:
         raise InputError(f"the last row, marked {word!r}, is no sample. {_DELETE_TOTAL}")
 
 
-def _ends_in_a_sum(values: np.ndarray) -> bool:
-    last, others = values[-1], values[:-1]
-    stands_out = abs(last) > 3 * np.maximum(others.max(0, initial=0), -others.min(0, initial=0))
-    return bool((stands_out & np.isclose(last, others.sum(0, dtype=float), 1e-3, 0)).any())
-
-
 def _features(
-    columns: Columns, names: list[str], rows: int
-) -> tuple[np.ndarray, tuple[TableColumn, ...]]:
-    """A number is one feature. A text column is one feature a category, 1 or 0."""
-    blocks, described = [], []
+    sheet: Sheet, columns: Columns, names: list[str], notes: list[str]
+) -> tuple[np.ndarray, list[TableColumn]]:
+    """A number is one input. A text column is one input a category, 1 or 0. A gap is NaN."""
+    blocks, described, rows, gaps = [], [], len(sheet.rows), 0
     for name in names:
         if (numbers := columns.numbers(name)) is not None:
             if _ROW_NUMBERS.fullmatch(name) and (np.diff(numbers) == 1).all():
@@ -108,25 +100,40 @@ def _features(
                     f"the column {name!r} numbers the rows, which would give away the labels of a "
                     "sorted table. List it under `ignore` in `source`."
                 )
-            narrowed, offset = narrow(numbers)
-            blocks.append(narrowed[:, None])
-            described.append(TableColumn(name, (), offset))
+            values, column = _numeric(sheet, name, numbers, notes)
         else:
             codes, categories = columns.categories(name)
-            require_memory(rows * len(categories), f"List {name!r} under `ignore`.")
-            one_hot = codes[:, None] == np.arange(len(categories))
-            blocks.append(np.where(codes[:, None] < 0, np.float32("nan"), one_hot))
-            described.append(TableColumn(name, categories))
+            require_memory(5 * rows * len(categories), f"List {name!r} under `ignore`.")
+            values = (codes[:, None] == np.arange(len(categories) or 1)).astype(np.float32)
+            values[codes < 0] = np.nan
+            column = TableColumn(name, categories)
+        blocks.append(values.reshape(rows, -1))
+        described.append(column)
+        gaps += np.isnan(blocks[-1][:, 0]).sum()
+    notes += [f"{gaps:,} gaps kept"] * bool(gaps)
     width = sum(block.shape[1] for block in blocks)
     require_memory(2 * 4 * rows * width, "List columns of many categories under `ignore`.")
-    return np.concatenate(blocks, axis=1, dtype=np.float32), tuple(described)
+    return np.concatenate(blocks, axis=1), described
+
+
+def _numeric(
+    sheet: Sheet, name: str, numbers: np.ndarray, notes: list[str]
+) -> tuple[np.ndarray, TableColumn]:
+    last, others = numbers[-1], numbers[:-1][~np.isnan(numbers[:-1])]
+    if abs(last) > 3 * abs(others).max(initial=0) and np.isclose(last, others.sum(), 1e-3, 0):
+        raise InputError(f"the last row holds the sum of the others. {_DELETE_TOTAL}")
+    values, offset = narrow(numbers)
+    if (row := blurred_from(numbers, values)) is not None:
+        notes.append(f"{name!r} changes by less than float32 can hold from row {sheet.rows[row]:,}")
+    return values, TableColumn(name, (), float(offset))
 
 
 def _target(sheet: Sheet, columns: Columns, label: str, target: str | None) -> Encoded:
     """Labels such as 18-25, 3a and 007 are text. A column of amounts must be numbers throughout."""
-    amounts = sheet.select(label, _IS_AN_AMOUNT).mean()
+    lines = sheet.lines(label)
+    amounts = _AN_AMOUNT.subn("", lines)[1] / len(sheet.rows)
     numeric = amounts == 1 or (amounts > 0.9 and target is None)
-    if target == "number" or (numeric and not sheet.select(label, _IS_A_CODE).any()):
+    if target == "number" or (numeric and not _A_CODE.search(lines)):
         numbers = columns.numbers(label)
         if numbers is not None:
             return encode_labels(numbers, target)

@@ -27,7 +27,7 @@ def online_scores(trace: dict[str, Array], scored: Array, n_classes: int) -> dic
     usual = baseline(running_mean(labels) if regression else running_majority(labels, n_classes))
     latest = baseline(labels)
     sign, informed = -1 if regression else 1, heard > 0
-    row = {
+    row: dict[str, float] = {
         "scored_samples": len(own),
         "beats_majority": leads(sign * (own - usual)[informed]),
         "beats_no_change": leads(sign * (own - latest)[informed]),
@@ -70,7 +70,7 @@ def leads(gains: Array) -> bool:
 
 def mean_recall(hits: Array, counts: Array) -> float:
     """Balanced accuracy: every class that occurs counts alike."""
-    return np.mean(hits[counts > 0] / counts[counts > 0])
+    return float(np.mean(hits[counts > 0] / counts[counts > 0]))
 
 
 def kappa(accuracy: float, baseline: float) -> float:

@@ -4,6 +4,7 @@ import platform
 import sys
 from collections.abc import Iterable
 from itertools import accumulate
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ class _Summary:
         fresh = stream.per_step(first, sizes).astype(np.int64)
         self.row |= {
             "warm_up": warm_up,
-            "fresh_visits": mean(fresh[visit.start : visit.stop].any() for visit in visits),
+            "fresh_visits": mean(bool(fresh[v.start : v.stop].any()) for v in visits),
             "repeated_samples": 1 - first.mean(),
         }
         if self._learned():
@@ -177,7 +178,7 @@ class _Summary:
         if self.world.conflicting:
             return list(later)
         classes = [set(self.world.classes(context)) for context in self.plan.order]
-        met = list(accumulate(classes, set.union))
+        met = list(accumulate(classes, or_))
         return [j for j in later if classes[j] and classes[j] <= met[j - 1]]
 
     def _pooled(self, rows: Iterable[Array], seen: Iterable[list[int]]) -> Array:

@@ -82,12 +82,13 @@ def load_world(
 def _fit_to_data(options: WorldOptions, source: DataOptions, where: str) -> dict[str, Any]:
     """The source and the contexts, each with the defaults that follow from the other."""
     contexts = options.contexts
+    marker = source.context or ("context" if "context" in source.levels else None)
+    if marker and "contexts" not in options.model_fields_set:
+        contexts = SourceGroups(column=marker)
     if isinstance(contexts, SourceGroups):
         if source.context not in (None, contexts.column):
             raise InputError(f"{where}: contexts.column: `source.context` names another.")
         source = source.model_copy(update={"context": contexts.column})
-    elif source.context and "contexts" not in options.model_fields_set:
-        contexts = SourceGroups(column=source.context)
     # One context has nothing to forget, so only the prequential score counts: on every row.
     whole = options.schedule.kind == "rows" and isinstance(contexts, dict) and len(contexts) == 1
     if whole and source.test_fraction is None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from world.tagged import CLASS, ROW, emitted, world
 
 from clsim.world import World, load_world
@@ -102,6 +103,20 @@ def test_rows_are_held_out_on_request_or_where_there_are_contexts_to_forget(log)
     whole = World(load_world(marked.recipe, {"source.test_fraction": 0}))
     assert whole.context_names == ("day", "night") and len(emitted(whole).y) == 60
     assert World(load_world({"source": log})).has_held_out
+
+
+def test_a_folders_context_level_gives_the_domains(tmp_path):
+    for shade, domain in enumerate(("photo", "sketch")):
+        for label, name in enumerate(("cat", "dog")):
+            (folder := tmp_path / domain / name).mkdir(parents=True)
+            for i in range(5):
+                Image.new("L", (4, 4), 100 * shade + 10 * label + i).save(folder / f"{i}.png")
+    recipe = load_world({"source": {"path": str(tmp_path), "levels": ["context", "class"]}})
+    life = World(load_world(recipe, {"scenario": "domain"}))
+    assert (life.context_names, life.class_names) == (("photo", "sketch"), ("cat", "dog"))
+    x, y, contexts, _ = emitted(life)
+    assert (np.rint(x[:, 0, 0, 0] * 255) // 10 == 10 * contexts + y).all() and len(y) == 16
+    assert life.held_out(1)[0].min() > 0.39 and not life.conflicting
 
 
 @pytest.mark.parametrize("name", STREAMS)

@@ -96,7 +96,7 @@ def context(**options):
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [
-        ({"source": "creature"}, "source: unknown source 'creature'. Did you mean 'creatures'?"),
+        ({"source": "creature"}, "no folder of that name. Did you mean 'creatures'?"),
         ({"shedule": {}}, "Did you mean 'schedule'?"),
         ({"contexts": {}}, "contexts: expected 1 to 1000 named contexts"),
         ({"contexts": {"splt": 5}}, "'splt' is neither a context"),

@@ -133,15 +133,14 @@ def show(
     """Draw a world's contexts and its schedule."""
     recipe = clsim.load_world(world, _own("world", settings))
 
-    from clsim.system.files import file_name
+    from clsim.cli.pictures import draw_here
     from clsim.world.show import save_gif, show_world
 
-    path = out or Path(f"{file_name(recipe.name)}.png")
-    draw = save_gif if path.suffix.lower() == ".gif" else show_world
     drawn, console = clsim.World(recipe, seed), plain_console()
     if drawn.reading:
         say(console, drawn.reading)
-    say(console, f"Picture: {draw(drawn, path)}")
+    draw = save_gif if out and out.suffix.lower() == ".gif" else show_world
+    say(console, f"Picture: {draw(drawn, out) if out else draw_here(drawn)}")
 
 
 @app.command()

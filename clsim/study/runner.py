@@ -19,6 +19,7 @@ from clsim.study.scheduler import Execution, Run, Scheduler
 from clsim.study.store import Store, locked
 from clsim.study.tensorboard import require_tensorboard
 from clsim.system import files, resources
+from clsim.system.processes import contained
 from clsim.world import World
 
 JOBS_PER_GPU = 4
@@ -99,7 +100,7 @@ class Runner:
         apart = cache(lambda: self._executor_for(runs))
         for variant in dict.fromkeys(cell.world for cell in cells):
             own = [cell for cell in cells if cell.world is variant]
-            with self.display.busy(f"Reading {variant.name}"):
+            with self.display.busy(f"Reading {variant.name}"), contained():
                 world = World(variant.recipe, own[0].seeds[0])
             if world.reading and world.reading not in self.readings:
                 self.readings.add(world.reading)
@@ -171,7 +172,7 @@ class Runner:
 
 
 def _is_foreign(cell: Cell) -> bool:
-    return any(code.foreign for code in cell.agent.code)
+    return any(code.foreign for code in (*cell.agent.code, *cell.world.code))
 
 
 def check_device(device: str) -> None:

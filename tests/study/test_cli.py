@@ -121,6 +121,7 @@ def test_a_failed_run_exits_1_and_is_tried_again(command):
         (("run", "\x1b[31m[bold]", AGENT), "[bold]"),
         (("study", "blobs.yaml"), "blobs.yaml: unknown key 'source'"),
         (("report", "."), "not a results folder"),
+        (("run", "blobs.yaml", AGENT, "--spread", "var"), "--spread"),
     ],
 )
 def test_a_mistake_exits_2_with_its_mend(command, arguments, message):
@@ -139,8 +140,11 @@ def test_check_explains_a_failure(command):
 def test_list_version_and_show(command):
     assert "home-zoo" in command("list")[1]
     assert command("--version") == (0, f"clsim {clsim.__version__}\n")
-    assert command("show", "blobs.yaml")[0] == 0
-    assert Path("blobs.png").read_bytes().startswith(b"\x89PNG")
+    Path("blobs.png").write_text("mine")
+    for _ in range(2):
+        assert command("show", "blobs.yaml")[0] == 0
+    starts = {path.name: path.read_bytes()[:4] for path in Path().glob("*.png")}
+    assert starts == {"blobs.png": b"mine", "blobs-2.png": b"\x89PNG"}
 
 
 def test_the_shell_completes_catalogue_names(command, monkeypatch):

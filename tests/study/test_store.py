@@ -180,11 +180,12 @@ def test_a_report_brings_the_table_up_to_date(lab, monkeypatch):
         assert [row["seed"] for row in csv.DictReader(file)] == ["0", "2"]
 
 
-def test_a_strangers_files_are_not_overwritten(lab):
-    Path("results.csv").write_text("mine")
-    with pytest.raises(InputError, match="not a results folder"):
+@pytest.mark.parametrize("name", ["results.csv", "study.json"])
+def test_a_strangers_files_are_not_overwritten(lab, name):
+    Path(name).write_text("[1]")
+    with pytest.raises(InputError, match=r"not a results folder|not clsim's"):
         lab.run(".")
-    assert Path("results.csv").read_text() == "mine"
+    assert Path(name).read_text() == "[1]"
 
 
 @pytest.mark.parametrize("name", ["run.json", "arrays.npz"])

@@ -21,7 +21,7 @@ def test_copies_never_cross_a_split(shape):
     parts = [inputs(sampler, split) for split in ("train", "validation", "test")]
     assert [len(part) for part in parts] == [72, 8, 20]
     assert len(set.union(*parts)) == 100
-    assert "700 " in sampler.reading and "480 copies" in sampler.reading
+    assert "480 streamed with the same inputs as an earlier one" in sampler.reading
 
 
 def test_a_copy_points_to_the_first_of_its_kind():

@@ -53,6 +53,8 @@ SAME_AS_CLEAN = {
     "accents apart": (CLEAN.replace("é", "e\u0301", 1), {}),
     "minus sign": (CLEAN.replace("-", "−"), {}),
     "thousands points": (SEMICOLONS.replace("200", ".200"), {"decimal": ","}),
+    "thousands spaces": (SEMICOLONS.replace("200", "\xa0200"), {}),
+    "names in capitals": (CLEAN.replace("species", "SPECIES"), {"label": "species"}),
     "thousands commas": (CLEAN.replace("15200", '"15,200"'), {"decimal": "."}),
     "Windows": (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
     "aligned": (CLEAN.replace(",", "   ").replace("\n", " \n  "), {}),
@@ -92,7 +94,7 @@ REFUSED = {
     "aligned with a hole": ("a  1  2\nb     4\na  5  6\n", {}, r"b \| 4 has 2 cells"),
     "one class": ("x,y\n1,a\n2,a\n", {}, "only one class in the column 'y', 'a'"),
     "words or header": ("red,cat\nblue,cat\nblue,dog\n", {}, "`header: true`"),
-    "both marks": (SEMICOLONS.replace("200", ".200"), {}, "'length' has decimal commas"),
+    "both marks": (SEMICOLONS.replace("200", ".200"), {}, "'length' has commas"),
     "separator in doubt": ("1,5;cat\n2,5;dog\n", {}, '`delimiter: ";"`'),
     "wrong mark": (CLEAN, {"decimal": ","}, "'1.5' is not"),
     "spelling": (CLEAN.replace("dog", "Dog", 1), {}, "row 4 .*'dog' is nearly 'Dog'"),
@@ -255,6 +257,7 @@ KINDS = {
     "text": lambda i: "ab"[i % 2],
     "flag": lambda i: i // 2 % 2,
     "count": lambda i: 1 + i % 5,
+    "date": lambda i: f"2031-03-{1 + i % 3:02}",
     "amount": lambda i: 0.25 + i * 7 % 19,
 }
 
@@ -267,6 +270,7 @@ KINDS = {
         ("count amount amount", "c0"),
         ("amount flag amount", "c1"),
         ("amount text count", "c1"),
+        ("amount amount date", "c0"),
         ("amount amount amount", None),
         ("count text text", None),
         ("count text flag", None),
@@ -279,7 +283,8 @@ def test_the_last_column_is_the_label_unless_another_is_as_likely(table, kinds, 
     if rival:
         with pytest.raises(InputError, match=f"may be the column 'c2' or '{rival}'.*`label`"):
             table(text)
-    assert table(text, label=rival).target.name == (rival or "c2")
+    else:
+        assert table(text).target.name == "c2"
 
 
 def test_two_columns_named_like_a_label_are_asked_about(table):

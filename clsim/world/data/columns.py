@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from typing import Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -15,9 +16,11 @@ from clsim.world.data.precision import LARGEST
 from clsim.world.data.sheet import Sheet
 
 MAX_CATEGORIES = 1000
-FEW_CATEGORIES = 20
+_FEW_CATEGORIES = 20
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N", "?"}
 _LIKE_A_NUMBER = re.compile(r"[\W_]{0,3}\d|[A-Z]{1,3}\W? ?-?\d+[.,]\d\d")  # 12%, $5, EUR 2.50
+_WHOLE = re.compile(r"[-+−]?\d+([.,]0*)?")
+AN_AMOUNT = re.compile(r"(?m)^[-+−$€£]*[.,]?\d[\d., ]*(?:[eE][-+]?\d+)?[ %$€£]*$")
 _MONTH = (
     "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?(ember)?|oct(ober)?"
     "|nov(ember)?|dec(ember)?)"
@@ -44,10 +47,27 @@ class Columns:
             return np.isnan(content)
         return np.fromiter(map(self._blanks(column).__contains__, content.split("\n")), bool)
 
-    def is_text(self, column: str) -> bool:
+    def kind(self, column: str) -> Literal["text", "flag", "count", "amount", "name"]:
+        """A few words, 0 and 1, a few whole numbers, other numbers, or the likes of ids and dates."""
+        values = set(self._sheet.cells(column)) - _MISSING
+        recur, few = (
+            2 * len(values) <= max(4, len(self._sheet.rows)),
+            len(values) <= _FEW_CATEGORIES,
+        )
+        if few and recur and len(values) > 1 and all(map(_WHOLE.fullmatch, values)):
+            return (
+                "flag"
+                if {cell.partition(".")[0] for cell in values} <= {"0", "1", "-1"}
+                else "count"
+            )
+        if values and all(map(_DATE_OR_TIME.search, values)):
+            return "name"
+        if 2 * sum(bool(AN_AMOUNT.match(cell)) for cell in values) >= len(values):
+            return "amount"
+        return "text" if few or recur else "name"
+
+    def _is_text(self, column: str) -> bool:
         """Whether most of its cells are words. Dates and amounts are faulty numbers."""
-        if column in self._categorical:
-            return True
         if not isinstance(self._sheet.content[column], str):
             return False
         counts = Counter(cell for cell in self._sheet.cells(column) if cell not in _MISSING)
@@ -67,7 +87,7 @@ class Columns:
             values = content.astype(np.float64)
         if not (usable := np.abs(values) <= LARGEST).all():
             gaps = self.gaps(column)
-            if not (usable | gaps).all() and self.is_text(column):
+            if not (usable | gaps).all() and self._is_text(column):
                 return None
             if not (usable := usable | (gaps & self._keep)).all():
                 raise self._not_a_number(column, usable.argmin())
@@ -80,7 +100,7 @@ class Columns:
         found = self._doubts | self._marks
         if len(found) > 1:
             raise InputError(
-                f"the column {found[',']!r} has decimal commas, and {found['.']!r} has points. "
+                f"the column {found[',']!r} has commas, and {found['.']!r} has points. "
                 f"{_ASK_DECIMAL}"
             )
         for mark, column in () if self._marks else self._doubts.items():
@@ -108,7 +128,7 @@ class Columns:
         """A gap's code is -1."""
         texts, blanks = self.text(column), self._blanks(column)
         count = len(names := set(texts) - blanks)
-        unique = count > max(FEW_CATEGORIES, len(texts) / 2) and column not in self._categorical
+        unique = count > max(_FEW_CATEGORIES, len(texts) / 2) and column not in self._categorical
         if unique or count > MAX_CATEGORIES:
             images = " To learn from the images, ignore the other features instead."
             raise InputError(
@@ -123,12 +143,12 @@ class Columns:
         return {""} if column in self._categorical else _MISSING
 
     def _parse(self, lines: str, mark: str) -> np.ndarray:
-        """NaN where a cell is no number. Thousands marks count only once `decimal` is given."""
+        """NaN where a cell is no number. A point or comma groups only once `decimal` is given."""
         lines = lines.replace("−", "-").replace("_", "?")  # Python reads 1_2 as 12
-        if self._decimal:
-            groups = rf"[{',' if mark == '.' else '.'} '’\xa0\u202f]"
-            grouped = rf"(?m)^[-+]?\d{{1,3}}({groups}\d{{2,3}})*{groups}\d{{3}}([{mark}]\d*)?$"
-            lines = re.sub(grouped, lambda number: re.sub(groups, "", number[0]), lines)
+        groups = " '’\xa0\u202f" + {None: "", ".": ",", ",": "."}[self._decimal]
+        if any(group in lines for group in groups):
+            grouped = rf"(?m)^[-+]?\d{{1,3}}([{groups}]\d{{2,3}})*[{groups}]\d{{3}}([{mark}]\d*)?$"
+            lines = re.sub(grouped, lambda number: re.sub(f"[{groups}]", "", number[0]), lines)
         cells = (lines.replace(".", "?").replace(",", ".") if mark == "," else lines).split("\n")
         with suppress(ValueError):
             return np.array(cells, np.float64)

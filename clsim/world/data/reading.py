@@ -24,7 +24,7 @@ def describe(data: Dataset) -> str:
         parts.append(_counted(len(data.group_names), "context", data.group_names))
     parts.append(f"{len(data.y_test):,} held out" if len(data.y_test) else "none held out")
     if copies := (data.originals != np.arange(len(data.y_train))).sum():
-        parts.append(f"{copies:,} {'copy' if copies == 1 else 'copies'} among those streamed")
+        parts.append(f"{copies:,} streamed with the same inputs as an earlier one")
     shifted = [c for c in (*data.columns, data.target) if c and c.offset]
     offsets = [f"{c.offset:,.15g} taken off {c.name!r}" for c in shifted]
     parts += [f"{_listed(offsets)} to fit float32"] * bool(shifted)

@@ -1,17 +1,24 @@
 """Which of a table's columns is the label, which the context, and which are features."""
 
-import re
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 from clsim.errors import InputError
-from clsim.world.data.columns import FEW_CATEGORIES, Columns
+from clsim.world.data.columns import Columns
 from clsim.world.data.images import IMAGE_NAME
 from clsim.world.data.options import DataOptions
 from clsim.world.data.sheet import Sheet
 
 USUAL_LABELS = ("label", "target", "class")
 _ASK_LABEL = "Name it with `label` in `source`, as in `source: {{path: ..., label: {!r}}}`."
-_WHOLE = re.compile(r"[-+−]?\d+([.,]0*)?")
+# For each kind of last column, the kinds that are as likely a label: first, and anywhere else.
+_RIVALS = {
+    "text": (("text",), ()),
+    "flag": (("text", "flag"), ()),
+    "count": (("text", "flag", "count"), ("text",)),
+    "amount": (("text", "flag", "count"),) * 2,
+    "name": (("text", "flag", "count", "amount"),) * 2,
+}
 
 
 class Roles(NamedTuple):
@@ -62,30 +69,10 @@ def _guess_label(sheet: Sheet, free: list[str], options: DataOptions) -> str:
 
 
 def _rivals(sheet: Sheet, free: list[str], options: DataOptions) -> list[str]:
-    """Columns more like a label than the last; and the first, if it is as much like one."""
-    columns = Columns(sheet, options)
-
-    def kind(name: str) -> Literal["text", "flag", "count", "other"]:
-        values = set(sheet.cells(name)) - {""}
-        recur = len(values) <= max(2, len(sheet.rows) / 2)
-        if all(map(_WHOLE.fullmatch, values)):
-            few = recur and 1 < len(values) <= FEW_CATEGORIES
-            return "other" if not few else "flag" if values <= {"0", "1", "-1"} else "count"
-        few = recur or len(values) <= FEW_CATEGORIES
-        return "text" if few and columns.is_text(name) else "other"
-
-    last = kind(free[-1])
-    if options.target and last == "other":
+    kind = Columns(sheet, options).kind
+    if (last := kind(free[-1])) == "amount" and options.target:
         return []
-    first, anywhere = {
-        "text": (("text",), ()),
-        "flag": (("text", "flag"), ()),
-        "count": (("text", "flag", "count"), ("text",)),
-        "other": (("text", "flag", "count"), ("text", "flag", "count")),
-    }[last]
-    candidates = free[:-1] if anywhere else free[:-1][:1]
-    return [
-        name
-        for name in candidates
-        if name not in options.categorical and kind(name) in (anywhere, first)[name == free[0]]
-    ]
+    first, elsewhere = _RIVALS[last]
+    places = [(name, first if name == free[0] else elsewhere) for name in free[:-1]]
+    rivals = (name for name, kinds in places if kinds and kind(name) in kinds)
+    return [*islice((name for name in rivals if name not in options.categorical), 1)]

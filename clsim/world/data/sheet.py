@@ -44,9 +44,13 @@ class Sheet:
         return cls(content, np.arange(1, len(frame) + 1), categorical=tuple(declared))
 
     def column(self, name: str, key: str) -> str:
-        if (name := normalize("NFC", name)) not in self.content:
+        """The table's own spelling of a name that the option `key` gives."""
+        if (name := normalize("NFC", name)) in self.content:
+            return name
+        alike = [own for own in self.content if own.casefold() == name.strip().casefold()]
+        if len(alike) != 1:
             raise InputError(f"`{key}`: there is no column {name!r}. {suggest(name, self.content)}")
-        return name
+        return alike[0]
 
     def lines(self, column: str) -> str:
         if isinstance(content := self.content[column], str):

@@ -8,7 +8,7 @@ import numpy as np
 from clsim.agent import TableColumn
 from clsim.errors import InputError
 from clsim.system.resources import require_memory
-from clsim.world.data.columns import Columns
+from clsim.world.data.columns import AN_AMOUNT, Columns
 from clsim.world.data.dataset import Dataset
 from clsim.world.data.images import decode
 from clsim.world.data.labels import Encoded, encode_labels, encode_text
@@ -21,7 +21,6 @@ _ROW_NUMBERS = re.compile(r"id|index|row|unnamed: 0", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
 _DELETE_TOTAL = "Delete it, or move it up if it is a sample after all."
 _A_CODE = re.compile(r"(?m)^(0\d+|\d{16,})$")  # 007, or too long for a float
-_AN_AMOUNT = re.compile(r"(?m)^[-+−$€£]*[.,]?\d[\d., ]*(?:[eE][-+]?\d+)?[ %$€£]*$")
 
 
 def read_table(sheet: Sheet, options: DataOptions, folder: Path) -> Dataset:
@@ -131,7 +130,7 @@ def _numeric(
 def _target(sheet: Sheet, columns: Columns, label: str, target: str | None) -> Encoded:
     """Labels such as 18-25, 3a and 007 are text. A column of amounts must be numbers throughout."""
     lines = sheet.lines(label)
-    amounts = _AN_AMOUNT.subn("", lines)[1] / len(sheet.rows)
+    amounts = AN_AMOUNT.subn("", lines)[1] / len(sheet.rows)
     numeric = amounts == 1 or (amounts > 0.9 and target is None)
     if target == "number" or (numeric and not _A_CODE.search(lines)):
         numbers = columns.numbers(label)

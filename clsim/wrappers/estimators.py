@@ -1,15 +1,17 @@
 """scikit-learn's `partial_fit` estimators and River's classifiers and regressors as agents."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from copy import deepcopy
 from inspect import Parameter, Signature, signature
+from math import isnan
 from typing import Any, Self
 
 import numpy as np
 
-from clsim.agent import Agent, Array, Problem
+from clsim.agent import Agent, Array, Problem, TableColumn, teach
 from clsim.errors import InputError
-from clsim.wrappers.scaling import standardised
+from clsim.wrappers.scaling import Standardised, needs_scaling
 
 
 def is_estimator(value: object) -> bool:
@@ -46,9 +48,12 @@ class Adapter:
         for name in parameters.keys() & {"random_state", "seed"}:
             if parameters[name] is None:
                 parameters[name] = problem.seed
-        kind = _River if hasattr(self.estimator, "learn_one") else _ScikitLearn
-        agent = kind(problem, self.estimator, deepcopy(parameters))
-        return standardised(agent, problem) if standardise else agent
+        scaled, parameters = standardise and needs_scaling(problem), deepcopy(parameters)
+        if not hasattr(self.estimator, "learn_one"):
+            agent = _ScikitLearn(problem, self.estimator, parameters)
+            return Standardised(agent, problem) if scaled else agent
+        river = _River(problem, self.estimator, parameters, scaled)
+        return Standardised(river, problem, river.table.text, gaps=True) if scaled else river
 
     def _parameters(self) -> dict[str, Any]:
         """Each with its value in the estimator, or its default in the class."""
@@ -81,9 +86,8 @@ class _Estimator(ABC):
         self.taught = True
 
     def recall(self, x: Array, y: Array, context: Array | None = None) -> Self:
-        cued, size = deepcopy(self), self.problem.batch_size
-        for start in range(0, len(x), size):
-            cued.learn(x[start : start + size], y[start : start + size])
+        cued = deepcopy(self)
+        teach(cued, x, y, self.problem.batch_size)
         return cued
 
     @abstractmethod
@@ -114,9 +118,9 @@ class _ScikitLearn(_Estimator):
 
 
 class _River(_Estimator):
-    """Features are named by their position. A classifier of two classes gets False and True."""
+    """A classifier of two classes gets False and True."""
 
-    def __init__(self, problem: Problem, template: Any, parameters: dict[str, Any]):
+    def __init__(self, problem: Problem, template: Any, parameters: dict[str, Any], scaled: bool):
         from river.base import Classifier, Regressor
         from river.compose import Pipeline
 
@@ -129,12 +133,63 @@ class _River(_Estimator):
                 f"this estimator tells two classes apart, and the world has {problem.n_classes}. "
                 "Wrap it in river.multiclass.OneVsRestClassifier."
             )
+        self.table = _Table(problem, scaled)
+        if self.table.text is not None and not self._takes_text():
+            self.table.one_hot = True
+
+    def _takes_text(self) -> bool:
+        """River's models do not say: trees do, and linear models raise. So a clone is tried."""
+        trial = self.estimator.clone()
+        try:
+            for target, row in zip((False, True), self.table.examples(), strict=True):
+                trial.learn_one(dict(row), target)
+                trial.predict_one(dict(row))
+        except (TypeError, ValueError):
+            return False
+        return True
 
     def _predict(self, rows: Array) -> Array:
-        answers = (self.estimator.predict_one(dict(enumerate(row))) for row in rows.tolist())
+        answers = (self.estimator.predict_one(row) for row in self.table.rows(rows))
         return np.array([answer or 0 for answer in answers], float)  # None: it has no opinion yet
 
     def _learn(self, rows: Array, y: Array) -> None:
         targets = y.astype(bool) if self.binary else y
-        for row, target in zip(rows.tolist(), targets.tolist(), strict=True):
-            self.estimator.learn_one(dict(enumerate(row)), target)
+        for row, target in zip(self.table.rows(rows), targets.tolist(), strict=True):
+            self.estimator.learn_one(row, target)
+
+
+class _Table:
+    """Rows as River takes them: by the columns' names or else positions, without their gaps."""
+
+    def __init__(self, problem: Problem, scaled: bool):
+        self.columns: list[tuple[TableColumn, int]] = []  # each with the place of its first input
+        text: list[bool] = []
+        for column in problem.columns:
+            self.columns.append((column._replace(offset=0) if scaled else column, len(text)))
+            text += [True] * len(column.categories) or [False]
+        self.text = np.array(text) if any(text) else None
+        self.one_hot = False  # text as `OneHotEncoder` would give it
+
+    def rows(self, inputs: Array) -> Iterator[dict[Any, Any]]:
+        for row in inputs.tolist():
+            yield dict(self._cells(row) if self.columns else _without_gaps(row))
+
+    def examples(self) -> Iterator[dict[Any, Any]]:
+        for k in (0, -1):
+            yield {c.name: c.categories[k] if c.categories else k + 2.0 for c, _ in self.columns}
+
+    def _cells(self, row: list[float]) -> Iterator[tuple[str, Any]]:
+        for (name, categories, offset), start in self.columns:
+            if isnan(row[start]):
+                continue
+            flags = row[start : start + len(categories)]
+            if not categories:
+                yield name, row[start] + offset
+            elif self.one_hot:
+                yield from zip((f"{name}_{text}" for text in categories), flags, strict=True)
+            else:
+                yield name, categories[flags.index(max(flags))]
+
+
+def _without_gaps(row: list[float]) -> Iterator[tuple[int, float]]:
+    return ((position, value) for position, value in enumerate(row) if not isnan(value))

@@ -1,85 +1,152 @@
-"""Tables come in their own units. Built-in agents standardise them, from the past alone."""
+"""Tables come in their own units. Built-in agents meet them standardised, from the past alone."""
 
-from copy import copy
+from collections.abc import Callable
+from copy import deepcopy
+from functools import wraps
+from inspect import ismethod, signature
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from clsim.agent import Array, Problem
+from clsim.wrappers.scale import Scale
 
-WARM_UP = 1000  # rows; after these the scale is fixed, so that old knowledge keeps its meaning
-CLIP = 10.0  # deviations; a column that barely moved early on must not swamp the rest later
-
-
-class Scale:
-    """The mean and deviation of the first rows seen."""
-
-    def __init__(self, shape: tuple[int, ...]):
-        self.count = 0
-        self.mean, self.variance, self.deviation = np.zeros(shape), np.zeros(shape), np.ones(shape)
-
-    def update(self, rows: Array) -> None:
-        if self.count >= WARM_UP:
-            return
-        rows = rows.astype(np.float64)
-        self.count += len(rows)
-        share, shift = len(rows) / self.count, rows.mean(0) - self.mean
-        self.mean = self.mean + share * shift
-        self.variance = (1 - share) * (self.variance + share * shift**2) + share * rows.var(0)
-        self.deviation = np.where(self.variance > 0, np.sqrt(self.variance), 1.0)
-
-    def __call__(self, rows: Array) -> Array:
-        return ((rows - self.mean) / self.deviation).astype(np.float32)
+KNEE, LIMIT = 6.0, 10.0  # readings beyond the first are drawn in, to stay within the second
+FIFTHS = np.array([-0.84, -0.25, 0.25, 0.84])  # of a standardised target, which serve as classes
+PAIRS = 64  # of input levels and the target's level, remembered
 
 
 class Standardised:
-    """An agent that meets inputs, and regression targets, with mean 0 and deviation 1."""
+    """An agent that meets inputs, and regression targets, with mean 0 and deviation 1.
 
-    def __init__(self, agent: Any, problem: Problem):
+    A gap is read as 0, unless `gaps` keeps it. The inputs marked in `spared` pass as they are.
+    The agent's other members are this one's too, and those that take `x` get it standardised.
+    """
+
+    def __init__(
+        self, agent: Any, problem: Problem, spared: Array | None = None, gaps: bool = False
+    ):
         self.agent = agent
-        self.inputs = Scale(problem.input_shape)
-        self.targets = Scale(()) if problem.regression else None
+        self._inputs = _Inputs(problem, spared, np.nan if gaps else 0) if problem.unscaled else None
+        self._target = _Target() if problem.regression else None
+        self._shown = False
 
     def see(self, x: Array, context: Array | None = None) -> None:
-        self.inputs.update(x)
-        self.agent.see(self._x(x), context)
+        self._shown = True
+        self.agent.see(self._inputs.see(x) if self._inputs else x, context)
 
     def predict(self, x: Array, context: Array | None = None) -> Array:
-        answer = self.agent.predict(self._x(x), context)
-        return answer * self.targets.deviation + self.targets.mean if self.targets else answer
+        answer = self.agent.predict(self._read(x), context)
+        return self._target.restore(answer, self._levels(x)) if self._target else answer
 
     def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
-        if self.targets:
-            self.targets.update(y)
-        self.agent.learn(self._x(x), self._y(y), context)
-
-    def recall(self, x: Array, y: Array, context: Array | None = None) -> "Standardised":
-        cued = copy(self)
-        cued.agent = self.agent.recall(self._x(x), self._y(y), context)
-        return cued
+        if not self._shown:
+            self.see(x, context)
+        self._shown = False
+        self.agent.learn(self._read(x), self._hear(x, y), context)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "pretrain":
-            pretrain = self.agent.pretrain  # absent here if the agent lacks it
-            return lambda x, y: pretrain(self._base(x), y)
-        if name == "activations":
-            activations = self.agent.activations
-            return lambda x, context=None: activations(self._x(x), context)
-        if name in ("boundary", "context", "events", "grows"):
-            return getattr(self.agent, name)
-        raise AttributeError(name)
+        if name.startswith("_") or name == "agent":
+            raise AttributeError(name)
+        member = getattr(self.agent, name)
+        if not ismethod(member) or "x" not in (takes := signature(member).parameters):
+            return member
 
-    def _base(self, x: Array) -> Array:
-        self.inputs.update(x)
-        return self._x(x)
+        @wraps(member)
+        def standardising(x: Array, *args: Any, **options: Any) -> Any:
+            if "y" not in takes:
+                return member(self._read(x), *args, **options)
+            return self._teach(member, x, *args, **options)
 
-    def _x(self, x: Array) -> Array:
-        return self.inputs(x).clip(-CLIP, CLIP)
+        return standardising
 
-    def _y(self, y: Array) -> Array:
-        return self.targets(y) if self.targets else y
+    def _teach(self, member: Callable[..., Any], x: Array, y: Array, *args: Any, **kw: Any) -> Any:
+        """`pretrain` teaches the scaler too. `recall` teaches a copy, to stand before its view."""
+        recalls = member.__name__ == "recall"
+        scaler = deepcopy(self, {id(self.agent): None}) if recalls else self
+        answer = member(
+            scaler._inputs.see(x) if scaler._inputs else x, scaler._hear(x, y), *args, **kw
+        )
+        if not recalls:
+            return answer
+        scaler.agent = answer
+        return scaler
+
+    def _read(self, x: Array) -> Array:
+        return self._inputs.read(x) if self._inputs else x
+
+    def _levels(self, x: Array) -> Array | None:
+        return self._inputs.scale.levels.of(x.reshape(len(x), -1)) if self._inputs else None
+
+    def _hear(self, x: Array, y: Array) -> Array:
+        if self._target:
+            y = self._target.hear(y, self._levels(x))
+        if self._inputs:
+            classes = FIFTHS.searchsorted(y) if self._target else y
+            self._inputs.scale.hear(x.reshape(len(x), -1), classes)
+        return y
+
+
+class _Inputs:
+    def __init__(self, problem: Problem, spared: Array | None, gap: float):
+        self.scale = Scale(prod(problem.input_shape), problem.n_classes or len(FIFTHS) + 1)
+        self.spared, self.gap = spared, gap
+        self.latest = b"", np.empty(0)  # a step reads the same rows three times
+
+    def see(self, x: Array) -> Array:
+        self.scale.see(x.reshape(len(x), -1))
+        self.latest = x.tobytes(), self._read(x)
+        return self.latest[1].copy()
+
+    def read(self, x: Array) -> Array:
+        return self.latest[1].copy() if x.tobytes() == self.latest[0] else self._read(x)
+
+    def _read(self, x: Array) -> Array:
+        rows, levels = x.reshape(len(x), -1), self.scale.levels
+        readings = levels.read(rows, levels.of(rows))
+        if not (size := abs(readings)).max() <= KNEE:
+            drawn = KNEE + np.log1p(2 * np.maximum(size - KNEE, 0)) / 2  # order is kept
+            readings = np.copysign(np.minimum(size, np.minimum(drawn, LIMIT)), readings)
+            readings[size != size] = self.gap
+        if self.spared is not None:
+            readings = np.where(self.spared, rows, readings)
+        return readings.astype(np.float32).reshape(x.shape)
+
+
+class _Target:
+    """A row is answered at the level of the latest target whose inputs lay at the same levels."""
+
+    def __init__(self) -> None:
+        self.scale = Scale(1, 1, folds=True)
+        self.pairs: dict[bytes | None, int] = {None: 0}  # None: inputs at levels not met together
+
+    def hear(self, y: Array, inputs: Array | None) -> Array:
+        values, levels = y[:, None], self.scale.levels
+        self.scale.see(values)
+        self.scale.hear(values, np.zeros(len(y), np.intp))
+        for key in (_keys(inputs, len(y))[-1], None):
+            self.pairs.pop(key, None)
+            self.pairs[key] = int(levels.current[0])
+        while len(self.pairs) > PAIRS:
+            del self.pairs[next(iter(self.pairs))]
+        return levels.read(values, levels.of(values))[:, 0].clip(-LIMIT, LIMIT).astype(np.float32)
+
+    def restore(self, answer: Array, inputs: Array | None) -> Array:
+        of = [[self.pairs.get(key, self.pairs[None])] for key in _keys(inputs, len(answer))]
+        return self.scale.levels.restore(answer.reshape(-1, 1), np.array(of))[:, 0]
+
+
+def _keys(levels: Array | None, rows: int) -> list[bytes]:
+    if levels is None:
+        return [b""] * rows
+    return [row.tobytes().rstrip(b"\0") for row in levels.astype(np.uint8)]
+
+
+def needs_scaling(problem: Problem) -> bool:
+    """Do its inputs or its targets come in their own units?"""
+    return problem.unscaled or (problem.images and problem.regression)
 
 
 def standardised(agent: Any, problem: Problem) -> Any:
-    """The agent, behind a scaler if the problem comes in its own units."""
-    return Standardised(agent, problem) if problem.unscaled else agent
+    return Standardised(agent, problem) if needs_scaling(problem) else agent

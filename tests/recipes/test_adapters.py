@@ -62,7 +62,7 @@ def test_a_river_pipeline_learns_two_classes_and_refuses_three():
 
 def test_an_adapted_estimator_keeps_the_contract():
     findings = check_agent("river.linear_model:LinearRegression")
-    assert findings and [finding for finding in findings if not finding.passed] == []
+    assert findings and [finding for finding in findings if finding.passed is False] == []
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """What happened in a run, in words: the changes that it noticed and the limits that it met."""
 
 from clsim.report import wording
-from clsim.results.record import RunRecord, alarms
+from clsim.results.record import NO_BELIEF, RunRecord, alarms
 
 MOST_LISTED = 12
 MOST_LIMITS = 3
@@ -12,9 +12,11 @@ def changes(run: RunRecord) -> str | None:
     if not {"rows", "belief"} <= run.arrays.keys():
         return None
     rows, belief = run.arrays["rows"], run.arrays["belief"]
-    found = [f"to {belief[step] + 1} at row {rows[step]:,}" for step in alarms(belief)]
-    if len(found) > MOST_LISTED:
-        found[MOST_LISTED:] = [f"and {len(found) - MOST_LISTED:,} more times"]
+    steps = alarms(belief)
+    if len(steps) > MOST_LISTED:
+        contexts, first = len(set(belief[belief != NO_BELIEF])), rows[steps[0]]
+        return f"moved among {contexts:,} contexts {len(steps):,} times, from row {first:,} on"
+    found = [f"to {belief[step] + 1} at row {rows[step]:,}" for step in steps]
     return f"changed context {'; '.join(found)}" if found else "noticed no change"
 
 

@@ -93,6 +93,13 @@ def test_an_agent_that_learned_nothing_has_nothing_to_recover(run):
     assert summary["recovery_steps"] is summary["remembering_samples"] is None
 
 
+def test_a_row_with_a_gap_is_scored_like_any_other():
+    x = np.where(NOISE > 2, np.nan, NOISE)
+    source = {"data": (x, (x[:, 0] > 0).astype(int)), "missing": "keep"}
+    summary = clsim.run(log(None, source=source), Reader).summary
+    assert (summary["scored_samples"], summary["online_accuracy"]) == (1000, 1)
+
+
 def test_a_warm_up_is_learned_and_not_scored():
     world = log(np.repeat([1, 0], [255, 745]))
     summary = clsim.run(world, Constant, evaluation={"warm_up": 0.255}).summary

@@ -1,6 +1,8 @@
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 from report import made_up
 from rich.console import Console
 
@@ -65,6 +67,19 @@ def test_a_stream_of_repeats_ranks_by_the_held_out_score(tmp_path):
         for agent, online, final in (("sprinter", 0.9, 0.2), ("keeper", 0.6, 0.8))
     ]
     assert line_of(printed(made_up.results(tmp_path, runs)), "keeper").startswith("1 ")
+
+
+def test_changes_too_many_to_list_are_counted(tmp_path):
+    arrays = {"rows": np.arange(1, 121), "belief": np.arange(120) // 2 % 3}
+    run = made_up.changed(made_up.run("a", 0.5, row_order=True), arrays)
+    assert "among 3 contexts 59 times, from row 3 on." in printed(made_up.results(tmp_path, [run]))
+
+
+def test_runs_of_the_first_format_print_and_say_what_they_are():
+    text = " ".join(
+        printed(clsim.load(Path(__file__).parents[1] / "fixtures/results-0.1.0")).split()
+    )
+    assert "1 what-how-replay 45.2% ± 19.1" in text and "result format 1" in text
 
 
 def test_names_are_neither_markup_nor_control_codes(tmp_path):

@@ -124,7 +124,7 @@ def tuning(choices: list[dict[str, Any]], inks: Mapping[str, Ink]) -> Iterator[T
         "Chosen on data and seeds that are not reported. If a value is the "
         "lowest or highest tried, a better one may lie beyond it."
     )
-    header = ["World", "Agent", "Settings", "Tried", "Validation score"]
+    header = ["World", "Agent", "Settings", "Tried", "Tuning score"]
     yield Table("tuning", "Settings chosen by tuning", reading, header, chosen, words=3)
     header = [title for title in header if title != "Tried"]
     yield Table("candidates", "Every candidate", "The choice is in bold.", header, tried, 3, True)

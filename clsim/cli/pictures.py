@@ -1,4 +1,4 @@
-"""`clsim show` without `--out`: it draws over its own earlier picture, and never over the user's."""
+"""`clsim show` without `--out`: it draws over its own earlier picture, never over the user's."""
 
 from contextlib import suppress
 from itertools import count

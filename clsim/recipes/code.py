@@ -110,7 +110,18 @@ class Code:
         return tuple(file.read_bytes() for _, file in sorted(files.items()))
 
 
-def own_source(modules: Iterable[str]) -> str:
+class OwnSource:
+    """These modules of clsim as they are now, to be compared later or in another process."""
+
+    def __init__(self, modules: Iterable[str]):
+        self.modules = sorted(set(modules))
+        self.digest = _own_source(self.modules)
+
+    def differs_here(self) -> bool:
+        return _own_source(self.modules) != self.digest
+
+
+def _own_source(modules: Iterable[str]) -> str:
     """A digest of the text of these modules of clsim, and of all of clsim's that they import."""
     digests, pending = {}, list(modules)
     while pending:

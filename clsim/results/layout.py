@@ -19,8 +19,10 @@ from clsim.errors import InputError
 FORMAT = 1
 INDEX, TABLE, TRANSFER = "study.json", "results.csv", "transfer.json"
 RUN, ARRAYS, ERROR = "run.json", "arrays.npz", "error.txt"
-_TRANSFER_KEYS = ("world", "agent", "seeds", "probe", "contexts", "orders")
-_TRANSFER_KEYS += ("zero_shot", "zero_shot_margin", "speed", "speed_margin")
+_TRANSFER_KEYS = (
+    *("world", "agent", "seeds", "probe", "contexts", "orders"),
+    *("zero_shot", "zero_shot_margin", "speed", "speed_margin"),
+)
 
 
 def read_index(folder: Path) -> dict[str, Any]:

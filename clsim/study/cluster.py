@@ -16,7 +16,7 @@ from unittest.mock import patch
 import numpy as np
 
 from clsim.errors import InputError
-from clsim.recipes.code import Code, own_source
+from clsim.recipes.code import Code
 from clsim.study.executors import Receive
 from clsim.study.job import Job, pack, perform_packed
 from clsim.study.messages import Ending, Failed, Lost, Message, Note, Progress
@@ -30,8 +30,7 @@ MAX_QUEUED = 2000
 class Parcel(NamedTuple):
     """What a job would otherwise read from the study's disk."""
 
-    modules: list[str]  # of clsim, which the job runs
-    version: str  # with a digest of their source
+    version: str
     files: tuple[tuple[str, bytes], ...]
     datasets: list[tuple[DataOptions, Any]]  # each with its reference in Ray's object store
 
@@ -114,8 +113,7 @@ class Cluster:
             files = tuple((name, path.read_bytes()) for name, path in code.files.items())
             data = [s for s in sources if isinstance(s, DataOptions) and s.data is None]
             datasets = [(options, self._store(options)) for options in data]
-            modules = ["clsim.evaluation.run", *code.own_modules()]
-            self.parcels[key] = Parcel(modules, _version(modules), files, datasets), job
+            self.parcels[key] = Parcel(VERSION, files, datasets), job
         return self.parcels[key][0]
 
     def _store(self, options: DataOptions) -> Any:
@@ -128,10 +126,6 @@ class Cluster:
             }
             self.stored[key] = self.ray.put(replace(dataset, **arrays))
         return self.stored[key]
-
-
-def _version(modules: list[str]) -> str:
-    return f"{VERSION} (source {own_source(modules)[:8]})"
 
 
 def _connect(address: str) -> tuple[Any, bool]:
@@ -184,8 +178,8 @@ class _Mailbox:
 def _work(packed: bytes, parcel: Parcel, mailbox: Any, attempt: int) -> Ending:
     import ray
 
-    if parcel.version != (version := _version(parcel.modules)):
-        return Failed(f"This Ray worker has clsim {version}, the study {parcel.version}.\n")
+    if parcel.version != VERSION:
+        return Failed(f"This Ray worker has clsim {VERSION}, the study {parcel.version}.\n")
     for options, reference in parcel.datasets:
         provide(options, ray.get(reference))
     _install(parcel.files)

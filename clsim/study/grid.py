@@ -12,7 +12,7 @@ from typing import Any
 
 from clsim.assembly import AgentRecipe, is_agent, load_agent, read_agent
 from clsim.errors import InputError, suggest
-from clsim.recipes.code import Code, own_source
+from clsim.recipes.code import Code, OwnSource
 from clsim.recipes.loading import Recipe, load
 from clsim.recipes.parts import Part
 from clsim.recipes.validation import Options, validate
@@ -63,10 +63,10 @@ class Variant:
         return self.recipe.fingerprint()
 
     @cached_property
-    def source(self) -> str:
-        """A digest of clsim's own code that it runs. A world's covers the evaluator too."""
+    def source(self) -> OwnSource:
+        """The code of clsim's that it runs. A world's covers the evaluator too."""
         loop = [] if isinstance(self.recipe, AgentRecipe) else ["clsim.evaluation.run"]
-        return own_source([*loop, *(name for own in self.code for name in own.own_modules())])
+        return OwnSource([*loop, *(name for own in self.code for name in own.own_modules())])
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +90,8 @@ class Cell:
             "tuning": self.tuning and self.tuning.model_dump(mode="json"),
             "warm_up": conditions["evaluation"].pop("warm_up"),
             **conditions,
-            "agent source code": self.agent.source,
-            "clsim source code": self.world.source,
+            "agent source code": self.agent.source.digest,
+            "clsim source code": self.world.source.digest,
             "clsim version": SAME_RESULTS_SINCE,
             "release": VERSION,
         }

@@ -15,6 +15,7 @@ from clsim.assembly import AgentRecipe
 from clsim.errors import InputError
 from clsim.evaluation.run import RunState, evaluate
 from clsim.evaluation.trace import per_step, sample_scores
+from clsim.recipes.code import OwnSource
 from clsim.study import pickling
 from clsim.study.messages import (
     Built,
@@ -49,6 +50,7 @@ class Job:
     checkpoint_seconds: float = float("inf")
     curves: bool = False  # whether to send the score so far
     state: bytes | None = None  # a checkpoint to go on from
+    sources: tuple[OwnSource, ...] = ()  # what its result will be filed under
     trial: Problem | None = None  # only build the agent for this, to see whether it refuses
 
 
@@ -94,11 +96,16 @@ def _build(agent: AgentRecipe, problem: Problem) -> Built:
 
 
 def perform_packed(packed: bytes, send: Send) -> Ending:
-    """The same in another process, where the job's code may turn out to be missing."""
+    """The same in another process, where the job's code may turn out to be missing or changed."""
     try:
         job = pickling.thaw(packed)
     except Exception:
         return Failed(traceback.format_exc())
+    if any(source.differs_here() for source in job.sources):
+        return Failed(
+            "This worker's source code of clsim differs from the study's. After an edit, start "
+            "the command or the notebook again; on Ray, install the same clsim everywhere.\n"
+        )
     return perform(job, send)
 
 

@@ -80,6 +80,7 @@ class Scheduler:
             self.execution.checkpoint_seconds,
             self.execution.tensorboard,
             self.store.checkpoint(cell, seed),
+            (cell.world.source, cell.agent.source),
         )
         executor.submit(ticket, job)
         self.running.add(ticket)

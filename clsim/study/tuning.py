@@ -18,7 +18,8 @@ def trials(cell: Cell) -> list[Cell]:
     assert cell.tuning
     world, agent = cell.world, cell.agent
     update: dict[str, Any] = {"split": "validation"}
-    cuts, ends = {}, []
+    cuts: dict[str, float] = {}
+    ends = []
     if count := cell.tuning.contexts:
         cuts["contexts"] = count
         ends += [_arrival(world.recipe, count, seed) for seed in cell.tuning.seeds]
@@ -61,11 +62,10 @@ def choose(cell: Cell, own_trials: list[Cell], results: ResultsFolder) -> dict[s
     sign = -1 if COLUMNS[metric].higher_is_better else 1
     ranked = sorted((sign * score, i) for i, score in enumerate(scores) if score is not None)
     if not ranked:
+        kind = "an online one" if is_replayed(cell.world.recipe) else "another"
         raise InputError(
             f"tuning.metric: {metric} is undefined for {cell.agent.name} on {cell.world.name}. "
-            "Choose another"
-            + ": a replayed file is tuned online" * is_replayed(cell.world.recipe)
-            + "."
+            f"Choose {kind}."
         )
     settings = [own for own, _ in cell.agent.candidates]
     return {

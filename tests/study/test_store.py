@@ -160,6 +160,12 @@ def test_an_edit_of_clsim_outdates_the_runs_that_use_it_and_no_others(lab, edit_
         before = lab.stamps("out")
 
 
+def test_a_worker_with_other_source_code_files_nothing(lab, edit_clsim):
+    edit_clsim("world/stream.py")
+    (cause,) = lab.run(options={"jobs": 2}).failures.values()
+    assert "source code of clsim differs" in cause
+
+
 def test_a_release_with_the_same_results_keeps_them(lab, edit_clsim, monkeypatch):
     lab.run()
     before = lab.stamps("out")

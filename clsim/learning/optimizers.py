@@ -149,17 +149,18 @@ class BGD(Optimizer):
     With g the summed loss's gradient at θ = μ + σε, a = mean(g) and b = mean(gε) over the draws:
     μ ← μ − lr σ² a, and σ ← σ sqrt(1 + (σb/2)²) − σ² b/2. Sure weights move little, so it needs
     no boundaries. Draws come in pairs ±ε, which halves the random numbers and b's variance.
+    `lr` is 1 unless given.
     σ starts at `deviation`: 0.06, or 0.01 under the squared error, whose gradient has no bound.
     """
 
     def __init__(
         self,
         weights: Weights,
-        lr: PositiveFloat = 1.0,
+        lr: PositiveFloat | None = None,
         deviation: PositiveFloat | None = None,
         draws: Annotated[int, Field(ge=2, le=1000, multiple_of=2)] = 4,
     ):
-        super().__init__(weights, lr)
+        super().__init__(weights, lr or 1.0)
         self.initial = deviation or (0.01 if _problem_of(weights).regression else 0.06)
         self.draws = draws
         self.narrowing = weights.zeros()  # log(σ / initial σ), so that new weights start unsure

@@ -169,7 +169,8 @@ def test_the_hosts_arithmetic_is_its_own_outside_a_step(flushing, monkeypatch):
         torch.set_flush_denormal(False)
 
 
-def test_a_torch_without_a_private_name_gives_the_same_run_and_its_threads_stay_the_hosts():
+def test_a_torch_without_a_private_name_runs_alike_and_its_threads_stay_the_hosts(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
     script = """
 import torch
 private = torch._C._are_functorch_transforms_active
@@ -177,13 +178,12 @@ del torch._C._are_functorch_transforms_active
 from clsim.learning import graphs
 torch._C._are_functorch_transforms_active = private
 from toys import blobs, build, visit, weights_of
+build({"network": {"hidden": []}, "context": "none"}).learn(*blobs([0, 1], 50_000))
+spared = (torch.tensor([1e-39]).expand(1 << 20) * 2).view(torch.int32).all()
+torch.set_num_threads(1)
 agent = build("replay")
 visit(agent, 0)
-print(weights_of(agent).double().sum().item(), len(graphs._captures))
-tiny = torch.tensor([1e-39]).expand(1 << 20)
-torch.set_num_threads(2)
-build({"network": {"hidden": [20]}, "context": "none"}).learn(*blobs([0, 1], 5000))
-print(bool((tiny * 2).view(torch.int32).all()))
+print(weights_of(agent).double().sum().item(), len(graphs._captures), bool(spared))
 """
     agent = build("replay")
     visit(agent, 0)

@@ -226,6 +226,8 @@ def test_a_lone_sample_meets_the_running_statistics_and_leaves_them_to_real_batc
         ({"optimizer": {"kind": "torch.optim:AdamW", "rl": 1}}, "unknown key 'rl'"),
         ({"optimizer": {"kind": "torch.optim:AdamW", "lr": -1}}, "Invalid learning rate"),
         ({"optimizer": "torch.optim:SparseAdam"}, "SparseAdam cannot train"),
+        ({"optimizer": "torch.optim:Muon"}, "Muon cannot train"),
+        ({"optimizer": {"kind": "torch.optim:LBFGS", "line_search_fn": "strong_wolfe"}}, "a line"),
         ({"scheduler": "torch.optim.lr_scheduler:ReduceLROnPlateau"}, "count of updates"),
         ({"scheduler": {"steps": 5}, "optimizer": {"milestones": [3]}}, "both set the rate"),
         ({"augment": ["flop"]}, "Did you mean 'flip'"),

@@ -100,6 +100,17 @@ def test_clip_bounds_the_gradient_of_the_summed_loss():
     assert (meta_parameters(agent) - before).norm() == pytest.approx(0.05)
 
 
+def test_the_defaults_follow_the_batch_and_the_targets():
+    def settings(problem):
+        learner = load_agent({"kind": "meta"}).build(problem).learner
+        clip = learner.methods[0].length * problem.batch_size
+        return learner.optimizer.initial, learner.optimizer.lr, round(clip)
+
+    assert settings(TABLE) == (0.06, 1, 30)
+    assert settings(Problem((4,), 4, batch_size=64)) == (0.06, 1, 128)
+    assert settings(Problem((4,), 0, batch_size=128)) == (0.02, 10, 30)
+
+
 def test_revealed_boundaries_and_contexts_are_ignored():
     told, x = build(penalty="si", every=2), next(batches(1))[0]
     for step, batch in enumerate(batches(3)):

@@ -1,7 +1,8 @@
 """The meta-learner: the last few labelled samples say what the task is, and nothing else does."""
 
 import math
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -20,12 +21,15 @@ from clsim.learning.meta.pairs import Pair, Steps
 from clsim.learning.method import Method
 from clsim.learning.model import Model, Predictor
 from clsim.learning.networks.network import BodyPart
+from clsim.learning.optimizers import BGD
 from clsim.learning.samples import Samples
 from clsim.learning.torch_optim import OptimizerPart
 from clsim.recipes.parts import Part
 from clsim.system.footprint import measure
 
 PENALTY_WINDOW = 200  # samples from which a penalty may estimate importance
+# The usual step, lr σ², from narrower draws: under the squared error wide ones widen without end.
+NARROW_BGD = {"deviation": 0.02, "lr": 10.0}
 
 
 class Recent:
@@ -97,20 +101,26 @@ class MetaAgent(NeuralAgent):
         problem: Problem,
         pair: Annotated[Part[Pair], PAIRS] = Part("maml"),
         network: BodyPart = Part("mlp"),
-        optimizer: OptimizerPart = Part("bgd", {"draws": 2, "deviation": 0.06}),
+        optimizer: OptimizerPart = Part("bgd", {"draws": 2}),
         penalty: Annotated[Part[Method], PENALTIES] | None = None,
         every: PositiveInt = 50,
         recent: Annotated[int, Field(ge=1, le=10_000)] = 30,
         recall_steps: Steps = 10,
         second_order: bool = True,
         guarded: bool = True,
-        clip: PositiveFloat | None = 30.0,
+        clip: PositiveFloat | Literal["auto"] | None = "auto",
     ):
         def meta_network(problem: Problem) -> MetaNetwork:
             self.network = MetaNetwork(problem, network(problem), pair, second_order, guarded)
             return self.network
 
         self.recent, self.recall_steps = recent, recall_steps
+        if clip == "auto":
+            clip = 30 if problem.regression else max(30, 2 * problem.batch_size)
+        if problem.regression and optimizer.constructor is BGD:
+            given = {key: value for key, value in optimizer.options.items() if value is not None}
+            if "deviation" not in given:
+                optimizer = replace(optimizer, options=NARROW_BGD | given)
         clipping: Part[Method] | None = Part("clip", {"length": clip}, Clip) if clip else None
         super().__init__(
             problem,

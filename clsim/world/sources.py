@@ -78,8 +78,8 @@ def _parse(spec: Any) -> DataOptions | Part[Generator]:
         return DataOptions.model_validate({"path": path, **options})
     if kind not in NAMED:
         raise InputError(
-            f"unknown source {kind!r}. {suggest(kind, [*GENERATORS.kinds, *NAMED])} "
-            "Nor is there a folder of that name."
+            f"unknown source {kind!r}, and no folder of that name. "
+            f"{suggest(kind, [*GENERATORS.kinds, *NAMED])}"
         )
     return DataOptions.model_validate({"name": kind, **options})
 

@@ -90,6 +90,7 @@ REFUSED = {
     "months by name": ("d,y\nMarch 01 2031,a\nMarch 02 2031,b\n", {}, "a date"),
     "months in German": ("d,y\nMärz 01 2031,a\nMärz 02 2031,b\n", {}, "a date"),
     "weekdays": ("d,y\nMon 3 Mar,a\nTue 4 Mar,b\n", {}, "a date"),
+    "labels with units": ("x,y\n" + "".join(f"1,{i} kW\n" for i in range(30)), {}, "plain numbers"),
     "currency": ("x,y\nEUR 2.50,a\nEUR 3.10,b\n", {}, "'EUR 2.50' is not"),
     "aligned with a hole": ("a  1  2\nb     4\na  5  6\n", {}, r"b \| 4 has 2 cells"),
     "one class": ("x,y\n1,a\n2,a\n", {}, "only one class in the column 'y', 'a'"),
@@ -154,6 +155,7 @@ def test_a_column_called_label_is_the_label(table):
         (["no", "on", "#true"], None, ["no", "on", "#true"]),
         (["18-25", "26-35", "36+"], None, ["18-25", "26-35", "36+"]),
         (["a", "A", "b"], None, ["a", "A", "b"]),
+        (["1\xa0200.5", "2", "3'000"], None, [1200.5, 2, 3000]),
         (["0.5", "2", "-1.25"], None, [0.5, 2, -1.25]),
         (["1", "2", "3"], "number", [1, 2, 3]),
         (["0.5", "2", "0.5"], "classes", ["0.5", "2", "0.5"]),
@@ -246,10 +248,12 @@ def test_columns_tell_their_names_and_categories(table):
         ("x;z;y\n1.200;0.5;a\n2.125;1.25;b\n", [1.2, 2.125]),
         ("x;z;y\n1,200;0,5;a\n950;1,25;b\n", [1.2, 950]),
         ("x,y\n1.200,a\n2.125,b\n", [1.2, 2.125]),
+        ("x;y\n1.265,5;a\n1.200;b\n", [1265.5, 1200]),
+        ('x,y\n"1,265.5",a\n"1,200",b\n', [1265.5, 1200]),
         ("x,y\n1.125,a\n950,b\n", [1.125, 950]),
     ],
 )
-def test_a_mark_that_can_only_be_decimal_is_not_asked_about(table, text, expected):
+def test_a_mark_that_has_one_meaning_is_not_asked_about(table, text, expected):
     assert table(text).x_train[:, 0].tolist() == pytest.approx(expected)
 
 

@@ -20,7 +20,9 @@ _FEW_CATEGORIES = 20
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N", "?"}
 _LIKE_A_NUMBER = re.compile(r"[\W_]{0,3}\d|[A-Z]{1,3}\W? ?-?\d+[.,]\d\d")  # 12%, $5, EUR 2.50
 _WHOLE = re.compile(r"[-+−]?\d+([.,]0*)?")
-AN_AMOUNT = re.compile(r"(?m)^[-+−$€£]*[.,]?\d[\d., ]*(?:[eE][-+]?\d+)?[ %$€£]*$")
+_SPACES = " '’\xa0\u202f"  # that group thousands
+AN_AMOUNT = re.compile(rf"(?m)^[-+−$€£]*[.,]?\d[\d.,{_SPACES}]*(?:[eE][-+]?\d+)?[{_SPACES}%$€£]*$")
+_BOTH_MARKS = re.compile(r"(?m)^[-+−]?\d{1,3}(?:([.,])\d{3})+(?!\1)([.,])\d+$")  # 1,265.55
 _MONTH = (
     "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?(ember)?|oct(ober)?"
     "|nov(ember)?|dec(ember)?)"
@@ -36,7 +38,8 @@ _ASK_DECIMAL = 'Add `decimal: ","` or `decimal: "."` to `source`; the other mark
 
 class Columns:
     def __init__(self, sheet: Sheet, options: DataOptions) -> None:
-        self._sheet, self._decimal, self._keep = sheet, options.decimal, options.missing == "keep"
+        self._sheet, self._keep = sheet, options.missing == "keep"
+        self._decimal = options.decimal or _evident_mark(sheet)
         listed = (sheet.column(name, "categorical") for name in options.categorical)
         self._categorical = {*listed, *sheet.categorical}
         self._marks: dict[str, str] = {}  # each sure decimal mark, and a column that has it
@@ -48,7 +51,7 @@ class Columns:
         return np.fromiter(map(self._blanks(column).__contains__, content.split("\n")), bool)
 
     def kind(self, column: str) -> Literal["text", "flag", "count", "amount", "name"]:
-        """A few words, 0 and 1, a few whole numbers, other numbers, or the likes of ids and dates."""
+        """A few words, 0 and 1, a few whole numbers, other numbers, or such as ids and dates."""
         values = set(self._sheet.cells(column)) - _MISSING
         recur, few = (
             2 * len(values) <= max(4, len(self._sheet.rows)),
@@ -143,9 +146,9 @@ class Columns:
         return {""} if column in self._categorical else _MISSING
 
     def _parse(self, lines: str, mark: str) -> np.ndarray:
-        """NaN where a cell is no number. A point or comma groups only once `decimal` is given."""
+        """NaN where a cell is no number. A point or comma groups only once `decimal` is known."""
         lines = lines.replace("−", "-").replace("_", "?")  # Python reads 1_2 as 12
-        groups = " '’\xa0\u202f" + {None: "", ".": ",", ",": "."}[self._decimal]
+        groups = _SPACES + {None: "", ".": ",", ",": "."}[self._decimal]
         if any(group in lines for group in groups):
             grouped = rf"(?m)^[-+]?\d{{1,3}}([{groups}]\d{{2,3}})*[{groups}]\d{{3}}([{mark}]\d*)?$"
             lines = re.sub(grouped, lambda number: re.sub(f"[{groups}]", "", number[0]), lines)
@@ -176,7 +179,7 @@ class Columns:
             )
             return self._sheet.fault(column, row, problem)
         mend = "Mend it, or list the column under `ignore` or `categorical`."
-        if self._decimal is None and set(cell) <= set("-+0123456789., '’\xa0\u202f"):
+        if self._decimal is None and set(cell) <= set("-+0123456789.," + _SPACES):
             mend += f" If it has a thousands mark: {_ASK_DECIMAL}"
         return self._sheet.fault(column, row, f"{cell!r} is not a plain, finite number. {mend}")
 
@@ -190,6 +193,12 @@ class Columns:
         if cell := self._sheet.cells(column)[row]:
             problem += f" If {cell!r} is a category, list the column under `categorical`."
         return self._sheet.fault(column, row, problem)
+
+
+def _evident_mark(sheet: Sheet) -> str | None:
+    """The decimal mark, if a number has both marks."""
+    texts = (c for c in sheet.content.values() if isinstance(c, str) and "," in c and "." in c)
+    return next((found[2] for text in texts if (found := _BOTH_MARKS.search(text))), None)
 
 
 def _number(cell: str) -> float:

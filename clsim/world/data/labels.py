@@ -18,7 +18,13 @@ def encode_labels(y: np.ndarray, target: str | None) -> Encoded:
         if target == "number":
             raise InputError(f"`target` is number, but the labels are text, such as '{y[0]}'.")
         texts = (y.astype(str) if y.dtype.kind == "S" else y).tolist()
-        return encode_text(list(map(str, texts)))
+        codes, names = encode_text(list(map(str, texts)))
+        if target is None and len(names) > max(_FEW_CLASSES, len(y) / 2):
+            raise InputError(
+                f"the labels are {len(names):,} different texts in {len(y):,} samples, such as "
+                f"{names[0]!r}. Write amounts as plain numbers, or add `target: classes`."
+            )
+        return codes, names
     if target == "number" or (target is None and (y % 1).any()):
         return y, ()
     values, codes, counts = np.unique(y, return_inverse=True, return_counts=True)

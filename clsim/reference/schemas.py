@@ -13,7 +13,7 @@ from pydantic_core import CoreSchema
 from clsim.assembly import AGENTS
 from clsim.recipes.catalogue import Shelf, catalogue
 from clsim.recipes.parts import Family, Part, options_model
-from clsim.study.recipe import Block, StudyFile
+from clsim.study.recipe import StudyBlock, StudyFile
 from clsim.world import layouts, schedules
 from clsim.world.data import NAMED, DataOptions
 from clsim.world.recipe import WorldOptions
@@ -90,7 +90,7 @@ class Writer:
             "worlds": _one_or_many(self._define("worlds", _named("world", world))),
             "agents": _one_or_many(self._define("agents", _named("agent", agent))),
         }
-        block, study = self._model(Block), self._model(StudyFile)
+        block, study = self._model(StudyBlock), self._model(StudyFile)
         block["properties"] |= entries
         study["properties"] |= entries | {"extends": _named("study")}
         study["properties"]["blocks"]["items"] = block

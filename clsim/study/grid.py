@@ -20,10 +20,10 @@ from clsim.results.names import variant_name
 from clsim.study.identity import Identity
 from clsim.study.recipe import (
     MAX_RUNS,
-    Block,
     Choices,
     Conditions,
     Study,
+    StudyBlock,
     Tuning,
     aimed_at,
 )
@@ -158,7 +158,7 @@ def expand(study: Study, worlds: Sequence[str] = (), agents: Sequence[str] = ())
     return _merge_namesakes(cells, study.where)
 
 
-def _entries(block: Block, target: str, study: Study) -> list[_Entry]:
+def _entries(block: StudyBlock, target: str, study: Study) -> list[_Entry]:
     entries = []
     for position, spec in enumerate(getattr(block, f"{target}s")):
         where, own = f"{study.where}: {target}s.{position}", {}
@@ -181,7 +181,7 @@ def _entries(block: Block, target: str, study: Study) -> list[_Entry]:
     return entries
 
 
-def _count(block: Block, worlds: list[_Entry], agents: list[_Entry]) -> int:
+def _count(block: StudyBlock, worlds: list[_Entry], agents: list[_Entry]) -> int:
     def size(choices: dict[str, list[Any]]) -> int:
         return prod(map(len, choices.values()))
 
@@ -270,7 +270,7 @@ def is_replayed(world: WorldRecipe) -> bool:
     return world.options.schedule.kind == "rows"
 
 
-def _cell(world: Variant, agent: Variant, block: Block, tuned: bool, where: str) -> Cell:
+def _cell(world: Variant, agent: Variant, block: StudyBlock, tuned: bool, where: str) -> Cell:
     evaluation = block.evaluation
     if tuned and is_replayed(world.recipe) and not evaluation.warm_up:
         evaluation = evaluation.model_copy(update={"warm_up": WARM_UP})

@@ -19,7 +19,6 @@ from clsim.recipes.code import OwnSource
 from clsim.study import pickling
 from clsim.study.messages import (
     Built,
-    Checkpoint,
     Curves,
     Ending,
     Failed,
@@ -27,6 +26,7 @@ from clsim.study.messages import (
     Message,
     Note,
     Progress,
+    SavedState,
     Send,
 )
 from clsim.study.recipe import Conditions
@@ -177,7 +177,7 @@ class _Watch:
             self.saving.interval = float("inf")
             self.send(Note(f"cannot be saved ({error}). If stopped, it will start again."))
             return
-        self.send(Checkpoint(saved))
+        self.send(SavedState(saved))
 
     def _draw(self, state: RunState) -> None:
         trace, regression = state.trace.columns(), state.harness.problem.regression

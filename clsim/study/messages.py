@@ -31,7 +31,7 @@ class Curves(NamedTuple):
         return cls(points)
 
 
-class Checkpoint(NamedTuple):
+class SavedState(NamedTuple):
     state: bytes
 
 
@@ -60,5 +60,5 @@ class Lost(NamedTuple):
 
 
 Ending = Finished | Failed | Built | Lost
-Message = Progress | Curves | Checkpoint | Note | Ending
+Message = Progress | Curves | SavedState | Note | Ending
 Send = Callable[[Message], None]

@@ -107,7 +107,7 @@ class Conditions(Options):
     device: Annotated[str, Field(pattern=r"^(cpu|mps|cuda(:\d{1,3})?)$")] = "cpu"
 
 
-class Block(Conditions):
+class StudyBlock(Conditions):
     """Every world with every agent, for each seed and each combination of swept values."""
 
     worlds: Entries = Field([], description="Names, paths or inline recipes")
@@ -126,7 +126,7 @@ class Block(Conditions):
         return settings
 
 
-class StudyFile(Block):
+class StudyFile(StudyBlock):
     name: str = ""
     description: str = ""
     extends: str | None = Field(default=None, description="Another study to start from")
@@ -141,7 +141,7 @@ class Study:
     description: str
     where: str  # how messages name it
     folder: Path  # what its relative paths start from
-    blocks: list[Block]
+    blocks: list[StudyBlock]
 
 
 def load_study(spec: Spec, settings: Mapping[str, Any] | None = None) -> Study:
@@ -152,7 +152,7 @@ def load_study(spec: Spec, settings: Mapping[str, Any] | None = None) -> Study:
     recipe = load(spec, "study")
     data, where = recipe.data, "study" if isinstance(spec, Mapping) else recipe.where
     file = validate(StudyFile, data, where)
-    shared = {key: value for key, value in data.items() if key in Block.model_fields}
+    shared = {key: value for key, value in data.items() if key in StudyBlock.model_fields}
     blocks = []
     for position, own in enumerate(file.blocks or [{}]):
         place = f"{where}: blocks.{position}" if file.blocks else where
@@ -177,13 +177,13 @@ def aimed_at(target: str, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _block(
     shared: dict[str, Any], own: dict[str, Any], settings: Mapping[str, Any], where: str
-) -> Block:
+) -> StudyBlock:
     targeted, rest = split_settings(settings)
     for key in rest:
-        if key.partition(".")[0] not in Block.model_fields:
+        if key.partition(".")[0] not in StudyBlock.model_fields:
             raise InputError(
                 f"cannot set {key!r}: a key starts with `world.`, `agent.` or `evaluation.`, as in "
                 "agent.optimizer.lr, or is a study's own, as `budget` is."
             )
-    block = validate(Block, with_settings(merge(shared, own), rest, where), where)
+    block = validate(StudyBlock, with_settings(merge(shared, own), rest, where), where)
     return block.model_copy(update={"set": block.set | targeted})

@@ -12,7 +12,6 @@ from clsim.study.executors import Executor
 from clsim.study.grid import Cell, Variant
 from clsim.study.job import Job
 from clsim.study.messages import (
-    Checkpoint,
     Curves,
     Ending,
     Failed,
@@ -21,6 +20,7 @@ from clsim.study.messages import (
     Message,
     Note,
     Progress,
+    SavedState,
 )
 from clsim.study.progress import Display
 from clsim.study.store import Store
@@ -95,7 +95,7 @@ class Scheduler:
                 self.display.advance(name, done, total)
             case Curves():
                 self._event_file(ticket).draw(message)
-            case Checkpoint(state):
+            case SavedState(state):
                 self._refuse_edited_data(cell.world)
                 self.store.save_checkpoint(cell, seed, state)
             case Note(text):

@@ -128,7 +128,7 @@ class Generated(Sampler):
         self.class_names = tuple(map(str, generator.class_names))
         self.input_shape = tuple(generator.input_shape)
         self.place_names = tuple(getattr(generator, "place_names", ()))
-        self.unscaled = getattr(generator, "unscaled", False)
+        self.unscaled = getattr(generator, "unscaled", len(self.input_shape) != 3)
 
     def items(self, classes: Array, group: int | None, split: Split) -> tuple[Array, Array]:
         return classes, classes

@@ -19,8 +19,8 @@ from clsim.world.randomness import Rng, keyed
 class Generator(Protocol):
     """An endless source, built as `MySource(seed, **options)`. It needs no base class.
 
-    It may also have `place_names`, for its first places, and `unscaled = True` if its values are
-    far from unit size.
+    It may also have `place_names`, for its first places. Built-in agents standardise what it
+    draws, unless that is images; `unscaled = True` or `False` says otherwise.
     """
 
     @property
@@ -39,6 +39,7 @@ class Sine:
 
     class_names = ()
     input_shape = (1,)
+    unscaled = False  # the papers' protocol
 
     def __init__(self, seed: int) -> None:
         self._seed = seed

@@ -52,4 +52,4 @@ def test_a_given_test_part_loses_its_copies_of_training_samples():
     source = DataOptions(data={"train": (x[:20], y[:20]), "test": (x[16:], y[16:])})
     sampler = open_sampler(source, 0, False)
     assert inputs(sampler, "test") == {row.tobytes() for row in x[20:].astype("f")}
-    assert "4 copies of training samples left out of the test part" in sampler.reading
+    assert "4 left out of the test part" in sampler.reading

@@ -95,7 +95,7 @@ def test_arff_may_have_dates_accents_and_sparse_rows_but_no_cell_too_many(tmp_pa
     data = load({"path": path, "ignore": "made on"})
     assert (data.x_train.tolist(), data.y_train.tolist()) == ([[2], [3]], [1, 0])
     assert data.class_names == ("café", "it's")
-    path.write_text(head + "2031-03-01,2,café,7\n", "utf-8")
+    path.write_text(head + "2031-03-01,2,café,7%s\n", "utf-8")
     with pytest.raises(InputError, match="line 6"):
         load(path)
 

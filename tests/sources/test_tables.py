@@ -108,6 +108,11 @@ REFUSED = {
     "text as number": (CLEAN, {"target": "number"}, "labels are text"),
     "twins": ("x,x,y\n1,2,a\n", {}, "two columns are named 'x'"),
     "encoding": (CLEAN.encode("cp1252"), {}, "encoding: cp1252"),
+    "UTF-16 without its mark": (
+        CLEAN.replace("é", "e").encode("utf-16-le"),
+        {},
+        "encoding: utf-16",
+    ),
     "open quote": (CLEAN.replace("red", '"red', 1), {}, "quotes are closed"),
     "no rows": ("x,y\n", {}, "no rows"),
     "empty": ("", {}, "empty"),
@@ -143,6 +148,7 @@ def test_the_label_stays_out_of_the_features(table, position, header):
 
 
 def test_a_column_called_label_is_the_label(table):
+    assert samples(table("450,label\n1,a\n2,b\n")) == [([1], "a"), ([2], "b")]
     assert samples(table("label,x\n7,1\n8,2\n")) == [([1], "7"), ([2], "8")]
 
 

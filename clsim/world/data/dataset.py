@@ -85,7 +85,7 @@ class Dataset:
             return self
         if not new.any():
             return replace(self, notes=(*self.notes, "every test sample is also a training sample"))
-        note = f"{(~new).sum():,} copies of training samples left out of the test part"
+        note = f"{(~new).sum():,} left out of the test part for repeating a training sample"
         return replace(
             self,
             x_test=self.x_test[new],

@@ -13,13 +13,19 @@ import numpy as np
 from clsim.errors import InputError
 from clsim.world.data.images import IMAGE_NAME
 from clsim.world.data.options import DataOptions
+from clsim.world.data.roles import USUAL_LABELS
 from clsim.world.data.sheet import Sheet, as_lines, require_distinct
 
 _TOP = 200  # rows in which the delimiter and the header are sought
+_TOP_CELLS = 20_000  # fewer rows serve in a wide table
 _CHUNK = 500  # rows that are held as single cells at a time
 _TITLE_CELLS = 2  # a title reaches no further, as in "Exported;2024-05-01"
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _LISTED_IMAGE = re.compile(rf"^([^\"]+?{IMAGE_NAME.pattern})(?= )", re.I)
+_NAME_ENCODING = (
+    "Save it as CSV UTF-8, or name its encoding in `source`, as in `encoding: cp1252` or "
+    "`encoding: utf-16`."
+)
 
 Row = list[str]
 
@@ -27,6 +33,8 @@ Row = list[str]
 def read_delimited(path: Path, options: DataOptions) -> Sheet:
     lines = filter(str.strip, islice(text_lines(path, options), options.skip, None))
     top = list(islice(lines, _TOP))
+    if top and top[0].count("\0") > 1:
+        raise InputError(f"this is not {options.encoding} text. {_NAME_ENCODING}")
     delimiter = options.delimiter or _find_delimiter(top)
     return _collect(_rows(chain(top, lines), delimiter), delimiter, options)
 
@@ -37,8 +45,7 @@ def text_lines(path: Path, options: DataOptions) -> Iterator[str]:
             yield from (line.lstrip("\ufeff") for line in file)  # joined files have several marks
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"this is not {options.encoding} text ({error}). Save it as CSV UTF-8, or name its "
-            "encoding in `source`, as in `encoding: cp1252` or `encoding: utf-16`."
+            f"this is not {options.encoding} text ({error}). {_NAME_ENCODING}"
         ) from None
 
 
@@ -80,7 +87,8 @@ def _collect(rows: Iterator[Row], delimiter: str, options: DataOptions) -> Sheet
         raise InputError("the file is empty.")
     if delimiter == " ":
         top = _without_comments(top)
-    header, first = _find_header([as_lines(row).split("\n") for row in top], options)
+    judged = top[: max(20, _TOP_CELLS // len(top[-1]))]
+    header, first = _find_header([as_lines(row).split("\n") for row in judged], options)
     width = len(header) if header else Counter(map(len, top)).most_common(1)[0][0]
     written = top[first - 1] if header else None  # files that were joined repeat their header
     body = (row for row in chain(top[first:], rows) if row != written)
@@ -151,6 +159,8 @@ def _is_header(row: Row, below: list[Row], label: str | None) -> bool:
     cells = zip_longest(row, *below, fillvalue="")
     columns = [(cell, Counter(filter(None, others))) for cell, *others in cells if cell]
     words = [(cell, others) for cell, others in columns if not _is_value(cell)]
+    if any(cell.lower() in USUAL_LABELS and cell not in others for cell, others in words):
+        return True
     recurring = sum(cell in others for cell, others in words)
     if len(words) == len(columns):
         above_values = any(others and all(map(_is_value, others)) for _, others in words)

@@ -77,7 +77,8 @@ def _read_arff(path: Path, options: DataOptions) -> Sheet:
         lines = (line.strip().rstrip(",") for line in text_lines(path, options))
         table = _arff.load(_DATE_ATTRIBUTE.sub(r"\1 string", line) for line in lines)
     except _arff.ArffException as error:
-        raise InputError(f"this cannot be read as ARFF: {error}") from None
+        cause = error.message.replace("%d", str(error.line))  # its own __str__ trips on a cell's %
+        raise InputError(f"this cannot be read as ARFF: {cause}") from None
     names = [name for name, _ in table["attributes"]]
     nominal = {name: "category" for name, kind in table["attributes"] if isinstance(kind, list)}
     sheet = Sheet.from_frame(pd.DataFrame(table["data"], columns=names).astype(nominal))

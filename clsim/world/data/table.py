@@ -109,7 +109,7 @@ def _features(
         blocks.append(values.reshape(rows, -1))
         described.append(column)
         gaps += np.isnan(blocks[-1][:, 0]).sum()
-    notes += [f"{gaps:,} gaps kept"] * bool(gaps)
+    notes += [f"{gaps:,} gap{'s' * (int(gaps) > 1)} kept"] * bool(gaps)
     width = sum(block.shape[1] for block in blocks)
     require_memory(2 * 4 * rows * width, "List columns of many categories under `ignore`.")
     return np.concatenate(blocks, axis=1), described

@@ -27,7 +27,7 @@ try:
         _aten._log_softmax.default: torch._log_softmax,
         _aten._log_softmax_backward_data.default: torch._log_softmax_backward_data,
     }
-    _FOUND = bool(_aten.mm.default._op and not _aten.mm.default._schema.is_mutable)
+    _FOUND = hasattr(_aten.mm.default, "_op") and not _aten.mm.default._schema.is_mutable
 except (ImportError, AttributeError):
     _FOUND, TorchDispatchMode = False, object  # type: ignore[assignment, misc]
 

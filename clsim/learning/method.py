@@ -45,7 +45,7 @@ class Method:
         self.model = model
 
     @staticmethod
-    def needs_tasks(**options: Any) -> bool:
+    def needs_tasks(*_: Any, **options: Any) -> bool:
         """With these options, must `context: auto` find true tasks, where a clock's would harm?"""
         return False
 

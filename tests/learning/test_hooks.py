@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn.utils import parametrize
 from toys import blobs, build, samples, visit, weights_of
 
-from clsim import AgentError, InputError
+from clsim import AgentError, InputError, run
 from clsim.learning.method import Method
 from clsim.learning.methods.replay import Replay
 from clsim.learning.networks.network import Network
@@ -287,3 +287,21 @@ def test_diagnostics_are_the_methods_own_and_none_hides_another():
     assert two_visits({"methods": ["ewc", Fill]}, 1).diagnostics() == {"stored": 20}
     both = two_visits({"methods": [small, Fill]}, 1).diagnostics()
     assert both == {"Fill1_stored": 7, "Fill2_stored": 20}
+
+
+def test_a_methods_curve_reaches_the_run_from_the_real_agent_alone():
+    class Counting(Method):
+        batches = 0
+
+        def observe(self, step):
+            self.batches += 1
+
+        def diagnostics(self):
+            return {"batches": torch.tensor(self.batches)}
+
+    settings, probes = {"world.schedule.steps": 4}, {"cue": 20, "flops": False}
+    arrays = run(
+        "split-digits", {"methods": [Counting]}, settings=settings, evaluation=probes
+    ).arrays
+    assert arrays["diagnostics_batches"].tolist() == arrays["diagnostics_steps"].tolist()
+    assert arrays["diagnostics_batches"][-1] == 20

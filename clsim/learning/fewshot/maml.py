@@ -49,7 +49,7 @@ def adapt(model: Model, support: Samples, steps: int, lr: float) -> None:
         named = dict(zip(names, weights.unflatten(point[0]), strict=True))
         return model.criterion(functional_call(network, named, (x, 0))[0] + model.absent, y)
 
-    weights.values.copy_(*inner_loop(loss, [weights.values.clone()], steps, lr))
+    weights.values.copy_(inner_loop(loss, [weights.values.clone()], steps, lr)[0])
 
 
 def meta_train(

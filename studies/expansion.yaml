@@ -1,16 +1,23 @@
-description: What each byte buys. Fixed, separate, progressive, packed and growing networks.
-worlds: {extends: rotated-mnist, scenario: task}
+description: What the same bytes buy. Fixed, separate, progressive, packed and growing networks.
+worlds:
+  extends: rotated-mnist
+  scenario: task
+  contexts: {rotate: 10, between: [0, 180], samples: 10000}
 seeds: 3
-set: {agent.optimizer: {kind: adam, lr: 1e-3}}
+budget: 6 MB
+evaluation: {flops: false}
+set: {agent.optimizer.kind: adam}
 agents:
-  - separate
-  - progressive
-  - {extends: packnet, network: {body: {hidden: [350, 350]}, release: 0.88}}
-  # The last three share one trunk between the contexts, and rehearse to keep it.
+  - {extends: separate, tune: &rate {optimizer.lr: [1e-3, 3e-3, 1e-2]}}
+  - {extends: progressive, tune: *rate}
+  - {extends: packnet, network: {body: {hidden: [250, 250]}, release: 0.8}, tune: *rate}
+  # The last three share one trunk between the contexts, and rehearse in the bytes that it leaves.
   - name: fixed-small
     network: &small {hidden: [50, 50]}
-    methods: [&rehearse {kind: derpp, capacity: 12000, batch: 32, alpha: 0.1, beta: 1}]
-  - {name: fixed-large, network: {hidden: [350, 350]}, methods: [*rehearse]}
+    methods: [&rehearse {kind: derpp, batch: 32, alpha: 0.1, beta: 1}]
+    tune: *rate
+  - {name: fixed-large, network: {hidden: [200, 200]}, methods: [*rehearse], tune: *rate}
   - name: grow-on-need
     network: *small
-    methods: [*rehearse, {kind: net2net, by: 1, threshold: 0.14, patience: 10000, cap: 500000}]
+    methods: [*rehearse, {kind: net2net, by: 1, threshold: 0.14, patience: 2500}]
+    tune: *rate

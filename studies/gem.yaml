@@ -3,7 +3,9 @@ seeds: 3
 set: {world.batch_size: 10, world.reveal: boundaries}
 blocks:
   - worlds: {extends: permuted-mnist, name: permuted, contexts: {permute: 20, samples: 1000}}
-    agents: [finetune, &gem {extends: gem, optimizer: {lr: 0.1}, set: {methods.gem.per_task: 256}}]
+    agents:
+      - {extends: finetune, optimizer: {lr: 0.03}}
+      - &gem {extends: gem, optimizer: {lr: 0.1}, methods: [{kind: gem, per_task: 256, margin: 0.5}]}
   - worlds:
       extends: rotated-mnist
       name: rotated

@@ -8,5 +8,5 @@ blocks:
     agents:
       extends: lwf
       network: {hidden: [400, 400]}
-      set: {methods.lwf.among: met}
+      methods: [{kind: lwf, among: met, balanced: true}]
       sweep: {methods.lwf.strength: [0.5, 1]}

@@ -13,7 +13,7 @@ blocks:
     agents:
       - &finetune {extends: finetune, network: &mlp {hidden: [400, 400]}}
       - &joint {extends: joint, network: *mlp}
-      - &lwf {extends: lwf, network: *mlp, set: {methods.lwf.among: met}}
+      - &lwf {extends: lwf, network: *mlp, methods: [{kind: lwf, among: met, balanced: true}]}
       - {extends: si, name: si-50, network: *mlp, set: {methods.si.strength: 50}}
       - {extends: ewc, name: ewc-1e7, network: *mlp, set: {methods.ewc.strength: 5e6}}
       - {extends: xdg, network: {body: *mlp, gated: 0.9}}
@@ -35,5 +35,5 @@ blocks:
   - worlds: [*task, *domain, *class]
     seeds: 1
     agents:
-      - {extends: dgr, network: *mlp, set: {methods.dgr.distil: false}}
-      - {extends: dgr, name: dgr-distil, network: *mlp}
+      - {extends: dgr, network: *mlp, methods: [{<<: &vae {kind: dgr, hidden: [400, 400], latents: 100, lr: 1e-3}, distil: false}]}
+      - {extends: dgr, name: dgr-distil, network: *mlp, methods: [*vae]}

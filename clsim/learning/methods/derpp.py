@@ -26,8 +26,8 @@ class DERpp(Replay):
         capacity: Capacity = 500,
         batch: PositiveInt | None = None,
         strength: NonNegativeFloat = 1.0,
-        alpha: NonNegativeFloat = 0.5,
-        beta: NonNegativeFloat = 0.5,
+        alpha: NonNegativeFloat = 0.2,
+        beta: NonNegativeFloat = 1.0,
     ):
         super().__init__(model, capacity, batch, strength)
         self.store = Reservoir(model.problem, capacity, self.store.rng, targets=True)

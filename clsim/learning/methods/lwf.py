@@ -18,6 +18,7 @@ class LwF(Distillation):
     With a head for each context, every new sample also trains one old head. Under BCE the
     teacher's outputs replace the zero targets of old classes that this visit has not brought.
     `among: met` also pushes the new classes towards the teacher's probability for them, 0.
+    `balanced` weights the two losses 1/t and 1 − 1/t in task t (van de Ven and Tolias, 2018).
     """
 
     repeatable = True
@@ -27,7 +28,7 @@ class LwF(Distillation):
         model: Model,
         strength: NonNegativeFloat = 1.0,
         temperature: PositiveFloat = 2.0,
-        balanced: bool = True,
+        balanced: bool = False,
         among: Literal["old", "met"] = "old",
     ):
         super().__init__(model, strength)

@@ -145,7 +145,7 @@ def test_levels_make_contexts_and_are_asked_for_where_they_may_be_meant(root, lo
     assert describe(data) == (
         "20 grey images of 4×6; 2 classes (cat, dog); 2 contexts (photo, sketch); 4 held out"
     )
-    assert load({"path": root, "levels": "class"}).class_names == ("photo", "sketch")
+    assert load({"path": root, "levels": ["class"]}).class_names == ("photo", "sketch")
     assert load({"path": root, "levels": ["class", "class"]}).class_names[1] == "photo/dog"
 
 

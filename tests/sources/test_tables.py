@@ -205,6 +205,19 @@ def test_a_big_table_is_parsed_once(table, monkeypatch):
     assert sorted(data.groups_test) == [0, 1]
 
 
+def test_a_table_that_is_edited_while_it_is_read_is_not_cached(table, monkeypatch):
+    def edited_first(path, *rest, read=loading._read_table):
+        path.write_text("x,y\n1,a\n2,b\n")
+        return read(path, *rest)
+
+    monkeypatch.setattr(loading, "MANY_BYTES", 1)
+    loading._loaded.clear()
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="changed while"):
+        patch.setattr(loading, "_read_table", edited_first)
+        table(CLEAN)
+    assert samples(table(CLEAN)) == EXPECTED
+
+
 GAPS = "a,note,b,label\n1,,x,cat\n,,x,dog\n3,,NA,cat\n4,,y,\n5,,y,dog\n?,,y,cat\n7,,x,dog\n"
 
 

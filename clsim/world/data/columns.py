@@ -133,7 +133,7 @@ class Columns:
         count = len(names := set(texts) - blanks)
         unique = count > max(_FEW_CATEGORIES, len(texts) / 2) and column not in self._categorical
         if unique or count > MAX_CATEGORIES:
-            images = " To learn from the images, ignore the other features instead."
+            images = " A text file of just paths and labels would give the images."
             raise InputError(
                 f"the column {column!r} has {count:,} different texts in {len(texts):,} rows, like "
                 f"names or ids. List it under `ignore`, or, for at most {MAX_CATEGORIES:,} "

@@ -108,4 +108,4 @@ class Dataset:
         rest["columns"] = [column(*entry) for entry in rest["columns"]]
         rest = {key: value if value is None else tuple(value) for key, value in rest.items()}
         rest["target"] = rest["target"] and column(*rest["target"])
-        return cls(**rest, **{key: array for key, array in arrays.items() if key != "rest"})
+        return cls(**rest | {key: array for key, array in arrays.items() if key != "rest"})

@@ -27,7 +27,7 @@ def decode(files: Sequence[str], size: tuple[int, int] | None) -> np.ndarray:
         return decode(files, DEFAULT_SIZE)
     require_memory(2 * len(files) * 3 * height * width, _SMALLER)
     pixels, grey = np.zeros((len(files), 3, height, width), np.uint8), True
-    deep, brightest, cut = {}, 0.0, []
+    deep, brightest, cut = dict[int, np.ndarray](), 0.0, []
     for i, file in enumerate(files):
         image, is_cut = _open(file, size)
         if image.mode == "F":

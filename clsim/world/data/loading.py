@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ def load_dataset(options: DataOptions) -> Dataset:
     with _naming_the_source(options):
         if isinstance(options.data, Sheet):
             options.refuse("levels", *TEXT_OPTIONS, kind="a DataFrame")
-            return _checked(read_table(options.data, options, Path.cwd()))
+            return _checked(read_table(options.data, options, None))
         if options.data is not None:
             options.allow_only(*_ARRAY_OPTIONS, kind="arrays")
             return _checked(from_arrays(options.data, options))
@@ -101,7 +102,8 @@ def _locate(options: DataOptions) -> tuple[str, Callable[[], Dataset]]:
     if images := _listed_images(path, options):
         content = _hash_files(path, files := files + images)
     key = _key(options, content)
-    return key, lambda: _parse_once(files, key, options, lambda: _read_table(path, options))
+    read = partial(_read_table, path, options, path.parent if images else None)
+    return key, lambda: _parse_once(files, key, options, read)
 
 
 def _checked(data: Dataset) -> Dataset:
@@ -132,8 +134,8 @@ def _with_known_context(options: DataOptions, column: str | None) -> DataOptions
     return options.model_copy(update=change)
 
 
-def _read_table(path: Path, options: DataOptions) -> Dataset:
-    return read_table(read_sheet(path, options), options, path.parent)
+def _read_table(path: Path, options: DataOptions, images: Path | None) -> Dataset:
+    return read_table(read_sheet(path, options), options, images)
 
 
 def _parse_once(
@@ -142,7 +144,14 @@ def _parse_once(
     """A big source is kept on disk as arrays, which later processes map instead of parsing."""
     if not _is_big(files):
         return parse()
-    return Dataset.unpack(remembered(options.model_dump_json(), key, lambda: parse().pack()))
+
+    def compute() -> Arrays:
+        arrays = parse().pack()
+        if _locate(options)[0] != key:  # or the cache would keep the new content as the old
+            raise InputError("it changed while it was read. Run again, or on a copy.")
+        return arrays
+
+    return Dataset.unpack(remembered(options.model_dump_json(), key, compute))
 
 
 def _is_big(files: list[str]) -> bool:

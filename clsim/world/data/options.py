@@ -69,7 +69,7 @@ class DataOptions(Options):
         """So that every run meets the same samples, even from a Dataset that augments at random."""
         return None if data is None else as_data(data)
 
-    @field_validator("ignore", "categorical", "levels", mode="before")
+    @field_validator("ignore", "categorical", mode="before")
     @classmethod
     def _one_or_many(cls, names: Any) -> Any:
         return [names] if isinstance(names, str | int) else names

@@ -23,14 +23,14 @@ _DELETE_TOTAL = "Delete it, or move it up if it is a sample after all."
 _A_CODE = re.compile(r"(?m)^(0\d+|\d{16,})$")  # 007, or too long for a float
 
 
-def read_table(sheet: Sheet, options: DataOptions, folder: Path) -> Dataset:
-    """A table whose one feature names image files in `folder` gives those images."""
+def read_table(sheet: Sheet, options: DataOptions, images: Path | None) -> Dataset:
+    """`images` is the folder of a table whose one feature names image files."""
     roles, notes = find_roles(sheet, options), list[str]()
     _refuse_named_total(sheet)
     sheet = _complete_rows(sheet, roles, options, notes)
     columns = Columns(sheet, options)
-    if files := image_files(sheet, roles, folder):
-        x, described = decode(files, options.size), list[TableColumn]()
+    if images:
+        x, described = decode(image_files(sheet, roles, images), options.size), list[TableColumn]()
     else:
         options.refuse("size", kind="a table")
         x, described = _features(sheet, columns, roles.features, notes)

@@ -39,6 +39,10 @@ class Levels:
         self._extend()
         self._index()
 
+    @property
+    def first(self) -> Level:
+        return Level(*self.table[..., 0])
+
     def of(self, values: Array) -> Array | None:
         """The likeliest level of each value, or None while no column has a second."""
         if self.idle.shape[1] == 1:
@@ -72,7 +76,7 @@ class Levels:
 
     def apart(self, lie: Moments) -> Level:
         """A level next to the known ones, so that only the empty space between them is lost."""
-        known, first = Level(*self.table.swapaxes(1, 2)), Level(*self.table[..., 0])
+        known, first = Level(*self.table.swapaxes(1, 2)), self.first
         distance = lie.mean - first.centre
         unit = np.maximum(lie.deviation, np.minimum(first.unit, first.deviation))
         unit = np.where(unit > TINY, unit, np.maximum(abs(distance) / 2, TINY))  # a flag
@@ -85,14 +89,14 @@ class Levels:
     def _reading(self, levels: Array | None) -> tuple[Array, Array]:
         if levels is None:
             return self._origin[:, 0], self._unit[:, 0]
-        flat = levels + self._first
+        flat = levels + self._starts
         return self._origin.take(flat), self._unit.take(flat)
 
     def _extend(self) -> None:
         blank = np.tile([0, 0, TINY, 0, TINY, 0], (len(self.columns), 1)).T
         self.table = np.concatenate([self.table, blank[..., None]], 2)
         self.idle = np.column_stack([self.idle, np.full(len(self.columns), np.inf)])
-        self._first = self.columns * self.idle.shape[1]
+        self._starts = self.columns * self.idle.shape[1]
 
     def _index(self) -> None:
         """What reading a row needs, worked out once for many rows."""

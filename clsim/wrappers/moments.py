@@ -19,9 +19,8 @@ class Moments(NamedTuple):
 def moments(values: Array) -> Moments:
     counted = values == values
     size = counted.sum(0)
-    shares = 1 / np.maximum(size, 1)
     mean = np.where(counted, values, 0).sum(0, float) / np.maximum(size, 1)
-    variance = (np.where(counted, values - mean, 0) ** 2).sum(0) * shares
+    variance = (np.where(counted, values - mean, 0) ** 2).sum(0) / np.maximum(size, 1)
     return Moments(size, mean, np.maximum(np.sqrt(variance), TINY))
 
 
@@ -33,11 +32,14 @@ def pooled(old: Moments, new: Moments) -> Moments:
     return Moments(size, old.mean + share * shift, np.where(deviation > 2 * TINY, deviation, TINY))
 
 
-def without_sentinels(values: Array) -> Array:
-    """The values, with gaps for sentinels. In a column of mostly one value, the rest is signal."""
+def without_sentinels(values: Array, deviation: Array | float = 0) -> Array:
+    """With gaps for the values that stray far more than most do, and than a known deviation.
+
+    In a column that is mostly one value, only the others say what is usual.
+    """
     strays = abs(values - _quantile(values, 0.5))
     usual = _quantile(np.where(strays > 0, strays, np.nan), 0.75)
-    return np.where(strays / FENCE > usual, np.nan, values)
+    return np.where(strays / FENCE > np.maximum(usual, deviation), np.nan, values)
 
 
 def _quantile(values: Array, share: float) -> Array:

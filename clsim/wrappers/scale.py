@@ -1,14 +1,14 @@
 """Standardising a stream whose scale may move, from its past alone.
 
-A column that jumps gets a new level, which is read next to the old ones: nothing is confused.
-Only where the labels show that the column means what it did is the move undone, by *following*
-it: reading it by the mean and deviation of its latest rows.
+A column that jumps gets a new level, read next to the old ones, so that nothing is confused.
+A move is undone only where the labels show that the column means what it did. The column is then
+*followed*: read by the mean and deviation of its latest rows, for as long as that helps.
 """
 
 import numpy as np
 
 from clsim.agent import Array
-from clsim.wrappers.evidence import ClassProfiles
+from clsim.wrappers.evidence import ClassProfiles, Exemplars
 from clsim.wrappers.levels import Level, Levels
 from clsim.wrappers.moments import FENCE, TINY, Moments, moments, pooled, without_sentinels
 
@@ -23,21 +23,19 @@ class Scale:
 
     def __init__(self, width: int, classes: int, folds: bool = False):
         self.levels, self.folds = Levels(width), folds
-        # So many successive rows out of range are a jump. Targets cannot wait: they are taught.
+        # So many successive rows out of range are a jump. A wrong target does harm sooner.
         self.run = BLOCK // 8 if folds else BLOCK // 4
-        self.seen = self.judged = 0
-        self.rows = np.full((BLOCK, width), np.nan, np.float32)  # a ring
+        self.rows, self.seen = np.full((BLOCK, width), np.nan, np.float32), 0  # a ring
         self.earlier = self.rows.copy()  # the block before, where it lay at the current level
-        self.latest, self.varied = self.levels.now, np.zeros(width, bool)
-        self.profiles = ClassProfiles(classes, width)
-        self.lessons: list[tuple[Array, Array]] = []
-        self.evidence, self.following = np.zeros(width), np.zeros(width, bool)
-        self.held = self.levels.now  # what following is judged against, and goes back to
+        self.latest = self.held = self.levels.now  # `held` is how it would read if not followed
+        self.varied = np.zeros(width, bool)  # lately; a flag or a stuck sensor is never followed
+        self.labelled, self.classes, self.heard = self.rows.copy(), np.zeros(BLOCK, np.intp), 0
+        self.profiles, self.exemplars = ClassProfiles(classes, width), Exemplars(width)
+        self.evidence, self.following, self.due = np.zeros(width), np.zeros(width, bool), False
 
     def see(self, values: Array) -> None:
         while len(values):
-            start = self.seen % BLOCK
-            stride = self.run // 2 if self.seen >= self.run else 1
+            start, stride = self.seen % BLOCK, self.run // 2 if self.seen >= self.run else 1
             piece = values[: stride - start % stride]
             values, end = values[len(piece) :], start + len(piece)
             self.rows[start:end] = piece
@@ -45,35 +43,47 @@ class Scale:
             if end % stride:
                 return
             if self.seen > BLOCK:
-                self._watch(self.rows.take(range(end - self.run, end), 0))
+                self._watch(self.rows.take(np.arange(end - self.run, end), 0))
             if self.seen < BLOCK or end == BLOCK:
                 self._revise()
 
     def hear(self, values: Array, classes: Array) -> None:
-        """Take labelled rows, and weigh them once the latest rows have been revised."""
-        self.lessons.append((values.copy(), classes.copy()))
-        if self.seen // BLOCK > self.judged:
-            self._judge(*map(np.concatenate, zip(*self.lessons, strict=True)))
-            self.judged, self.lessons = self.seen // BLOCK, []
+        """Take labelled rows. They are weighed whenever the latest rows have been revised."""
+        size = min(len(values), BLOCK)
+        self.heard = min(self.heard + size, BLOCK)
+        room = slice(self.heard - size, self.heard)
+        self.labelled[room], self.classes[room] = values[-size:], classes[-size:]
+        if self.due:
+            self._judge(self.labelled[: self.heard], self.classes[: self.heard])
+            self.due, self.heard = False, 0
 
     def _watch(self, run: Array) -> None:
         """Take a column that has jumped to a level that it knows, or else to a new one."""
         levels = self.levels
-        if not (left := _beyond(run, levels.now)).any():
+        if (inside := _within(run, levels.now).any(0)).all():
             return
         lie = moments(without_sentinels(run))
-        left &= lie.size > self.run // 2
+        left = ~inside & (lie.size > self.run // 2)
         if (known := levels.of(lie.mean)) is not None:
             self._move(np.where(left, known, levels.current))
         now = levels.now
-        new = left & _beyond(run, now) & (now.size >= BLOCK)
-        if not self.folds:  # a column that only spreads leaves no empty space to close
-            absorbed = np.where(now.size < WARM_UP, FENCE, RANGE) * now.deviation
+        new = left & ~_within(run, now).any(0) & (now.size >= BLOCK)
+        if not self.folds:  # there must be empty space to close, which a warm-up would not absorb
             gap = abs(lie.mean - now.mean) - 2 * lie.deviation
-            new &= (gap > absorbed) | (now.deviation == TINY)
-        if new.any():
-            levels.open(new, Level.standard(lie) if self.folds else levels.apart(lie))
-            self._leave(new)
+            least = np.where(now.size < WARM_UP, FENCE, RANGE) * now.deviation
+            new &= (gap > least) | (now.deviation == TINY)
+        if not new.any():
+            return
+        if not self.folds:
+            levels.open(new, levels.apart(lie))
+        elif now.deviation.item() == TINY:  # it was idle, and is not worth a level
+            levels.update(new, Level.standard(lie))
+        else:
+            deviation = np.where(lie.deviation > TINY, lie.deviation, now.deviation)
+            levels.open(new, Level.standard(lie._replace(deviation=deviation)))
+        self._leave(new)
+        self.latest = Level(*np.where(new, Level.standard(lie), self.latest))
+        self.varied, self.due = np.where(new, _varied(run), self.varied), True
 
     def _move(self, levels: Array) -> None:
         if (moved := levels != self.levels.current).any():
@@ -86,59 +96,94 @@ class Scale:
 
     def _revise(self) -> None:
         """Take a block of rows into each column's current level."""
-        levels, block = self.levels, self.rows.copy()
+        levels, block, first = self.levels, self.rows.copy(), self.seen <= BLOCK
         if (of := levels.of(block)) is not None:
             most = ((of == of[-1]) & (block == block)).mean(0) > 0.5
             self._move(np.where(most, of[-1], levels.current))
             block[of != levels.current] = np.nan
-        now, rows = levels.now, without_sentinels(np.concatenate([self.earlier, block]))
-        latest = moments(rows)
-        self.latest, fresh = Level.standard(latest), rows[BLOCK:]
-        self.varied = (rows[1:] == rows[:-1]).sum(0) < latest.size / 2 - 1
-        if self.seen >= BLOCK:
-            self.earlier = block
-        warm = now.size < WARM_UP
-        fresh = np.where(warm | (abs(fresh - now.mean) <= RANGE * now.deviation), fresh, np.nan)
-        anew = (
-            (self.seen <= BLOCK)
-            | (now.size < np.minimum(latest.size, BLOCK))
-            | self.following & self.varied
+        now = levels.now
+        rows = without_sentinels(
+            np.concatenate([self.earlier, block]), 0 if first else now.deviation
         )
-        lie = Moments(*np.where(anew, latest, pooled(Moments(*now[:3]), moments(fresh))))
-        fixed = (now.place != 0) | ~warm & ~self.following
-        centre, unit = np.where(fixed, (now.centre, now.unit), lie[1:])
+        latest, fresh, warm = moments(rows), rows[BLOCK:], now.size < WARM_UP
+        self.latest, self.varied = Level.standard(latest), _varied(rows)
+        if self.seen >= BLOCK:
+            self.earlier, self.due = block, True
+        ever = pooled(
+            Moments(*now[:3]), moments(np.where(warm | _within(fresh, now), fresh, np.nan))
+        )
+        anew = first | (now.size < np.minimum(latest.size, BLOCK)) | (self.following & self.varied)
+        size, mean, deviation = np.where(anew, latest, ever)
+        fixed = (now.place != 0) | ~(warm | self.following)
+        centre, unit = np.where(fixed, (now.centre, now.unit), (mean, deviation))
         if (flags := (unit == TINY) & (latest.deviation > TINY)).any():  # first raised this late
             unit = np.where(flags, np.fmax.reduce(abs(rows - centre)) / 2, unit)
-        deviation = np.maximum(lie.deviation, unit * (now.place != 0))
-        levels.update(lie.size > 0, Level(lie.size, lie.mean, deviation, centre, unit, now.place))
+        deviation = np.maximum(deviation, unit * (now.place != 0))
+        levels.update(size > 0, Level(size, mean, deviation, centre, unit, now.place))
 
     def _judge(self, values: Array, classes: Array) -> None:
-        """Start or stop following each column, by a CUSUM of what it would gain."""
-        levels, latest, following, now = self.levels, self.latest, self.following, self.levels.now
-        if (of := levels.of(values)) is not None:
-            values = np.where(of == levels.current, values, np.nan)
-        lagging = (3 * np.array(self.held) + now) / 4
-        held = self.held = Level(*np.where(following, lagging, now))
-        gain = self.profiles.gain(classes, held.read(values), latest.read(values), following)
-        # The prior: a settled column is left alone, unless it is far from where its classes were.
+        """Start or stop following each column, by a CUSUM of what following gains."""
+        levels, latest, was = self.levels, self.latest, self.following
+        of = levels.of(values)
+        rows = levels.read(values, of).clip(-RANGE, RANGE)
+        values = values if of is None else np.where(of == levels.current, values, np.nan)
+        held = self.held = Level(*(levels.now + 0.75 * was * (np.array(self.held) - levels.now)))
+        gain = self._gain(classes, values, rows)
+
+        # A column that is far from where its classes have been needs no gain, only no loss.
         change = np.log(latest.unit / held.unit) - self.profiles.usual_spread(classes)
         astray = (abs(change) > np.log(4)) | (abs(latest.mean - held.centre) > RANGE * held.unit)
-        prior = np.where(astray, change == change, -1 * (~following & (now.place == 0)))
-        gain += prior * PROOF / 3
+        # A settled one needs a large gain, twice, and a run of one class counts as two rows.
+        independent = min(1, 2 * (1 + np.count_nonzero(np.diff(classes))) / len(classes))
+        doubted = np.minimum(independent * (gain - PROOF * len(classes) / BLOCK), PROOF / 2)
+        gain = np.where(was | (held.place != 0) | astray, gain, doubted)
+        gain += (astray & (change == change)) * PROOF / 3
         self.evidence = (self.evidence + self.varied * gain).clip(0, 2 * PROOF)
-        self.following = np.where(following, self.evidence > 0, self.evidence >= PROOF)
-        if (start := self.following & ~following).any():
-            if (first := start & (levels.current == 0)).any():
-                levels.open(first, latest)
-            levels.update(start, latest)
-            self.held = Level(*np.where(start, latest, held))
-        if (stop := following & ~self.following).any():
-            levels.update(stop, held._replace(size=held.size + WARM_UP))
+        self._follow(np.where(was, self.evidence > 0, self.evidence >= PROOF))
+
         now = levels.now
-        readings = np.where(self.following | (now.place == 0) & ~astray, now.read(values), np.nan)
+        usual = self.following | ((now.place == 0) & ~astray)
+        readings = np.where(usual, now.read(values).clip(-RANGE, RANGE), np.nan)
         spread = np.where(self.varied, np.log(latest.unit / now.unit), np.nan)
-        self.profiles.add(classes, readings.clip(-RANGE, RANGE), spread)
+        self.profiles.add(classes, readings, spread)
+
+    def _gain(self, classes: Array, values: Array, rows: Array) -> Array:
+        now, followed = self.levels.now, self.latest.read(values)
+        mean, variance = self.profiles.moments()  # these keep a trace of the drift before it began
+        aligned = np.where(self.following, mean + followed * np.sqrt(variance), followed)
+        gain = self.profiles.gain(classes, self.held.read(values).clip(-RANGE, RANGE), aligned)
+        apart = (now.place != 0) & self.varied
+        if not apart.any():
+            self.exemplars.add(classes, rows)
+        elif (now.size[apart] < WARM_UP).any():
+            together = self.exemplars.gain(classes, np.where(apart, followed, rows))
+            gain = np.where(apart, np.maximum(gain, together), gain)
+            # A column that was idle had no meaning to keep. Enough that it tells old classes now.
+            if (idle := apart & (self.levels.first.deviation == TINY)).any():
+                old = np.isin(classes, self.exemplars.classes)
+                own = ClassProfiles(*self.profiles.sums.shape[1:])
+                own.add(classes[old], followed[old])
+                telling = own.gain(classes[old], 0 * followed[old], followed[old])
+                gain = np.where(idle, telling - PROOF * len(classes) / BLOCK, gain)
+        return gain
+
+    def _follow(self, following: Array) -> None:
+        levels, start, stop = self.levels, following & ~self.following, self.following & ~following
+        if start.any():
+            if (first := start & (levels.current == 0)).any():
+                levels.open(first, self.latest)
+            levels.update(start, self.latest)
+            self.held = Level(*np.where(start, self.latest, self.held))
+        if stop.any():
+            levels.update(stop, self.held._replace(size=self.held.size + WARM_UP))
+        self.following = following
 
 
-def _beyond(run: Array, level: Level) -> Array:
-    return ~(abs(run - level.mean) <= RANGE * level.deviation).any(0)
+def _within(values: Array, level: Level) -> Array:
+    return abs(values - level.mean) <= RANGE * level.deviation
+
+
+def _varied(rows: Array) -> Array:
+    """Do most values differ from the one before?"""
+    steps = abs(rows[1:] - rows[:-1])
+    return (steps > 0).sum(0) > (steps == 0).sum(0)

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from clsim.agent import Array, Problem
-from clsim.wrappers.scale import Scale
+from clsim.wrappers.scale import RANGE, Scale
 
 KNEE, LIMIT = 6.0, 10.0  # readings beyond the first are drawn in, to stay within the second
 FIFTHS = np.array([-0.84, -0.25, 0.25, 0.84])  # of a standardised target, which serve as classes
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over 0..1
 PAIRS = 64  # of input levels and the target's level, remembered
 
 
@@ -77,25 +78,35 @@ class Standardised:
         return self._inputs.read(x) if self._inputs else x
 
     def _levels(self, x: Array) -> Array | None:
-        return self._inputs.scale.levels.of(x.reshape(len(x), -1)) if self._inputs else None
+        return self._inputs.scale.levels.of(self._inputs.rows(x)) if self._inputs else None
 
     def _hear(self, x: Array, y: Array) -> Array:
         if self._target:
             y = self._target.hear(y, self._levels(x))
         if self._inputs:
             classes = FIFTHS.searchsorted(y) if self._target else y
-            self._inputs.scale.hear(x.reshape(len(x), -1), classes)
+            self._inputs.scale.hear(self._inputs.rows(x), classes)
         return y
 
 
 class _Inputs:
+    """A table's columns, or the channels of images, each of which shows one pixel to the scale."""
+
     def __init__(self, problem: Problem, spared: Array | None, gap: float):
-        self.scale = Scale(prod(problem.input_shape), problem.n_classes or len(FIFTHS) + 1)
+        self.images, shape = problem.images, problem.input_shape
+        self.width = shape[0] if self.images else prod(shape)
+        self.scale = Scale(self.width, problem.n_classes or len(FIFTHS) + 1)
         self.spared, self.gap = spared, gap
         self.latest = b"", np.empty(0)  # a step reads the same rows three times
 
+    def rows(self, x: Array) -> Array:
+        if not self.images:
+            return x.reshape(len(x), self.width)
+        pixels, turns = x.reshape(len(x), self.width, -1), self.scale.seen + np.arange(len(x))
+        return pixels[range(len(x)), :, (turns * GOLDEN % 1 * pixels.shape[2]).astype(int)]
+
     def see(self, x: Array) -> Array:
-        self.scale.see(x.reshape(len(x), -1))
+        self.scale.see(self.rows(x))
         self.latest = x.tobytes(), self._read(x)
         return self.latest[1].copy()
 
@@ -103,15 +114,16 @@ class _Inputs:
         return self.latest[1].copy() if x.tobytes() == self.latest[0] else self._read(x)
 
     def _read(self, x: Array) -> Array:
-        rows, levels = x.reshape(len(x), -1), self.scale.levels
+        rows, levels = np.moveaxis(x, 1, -1) if self.images else self.rows(x), self.scale.levels
         readings = levels.read(rows, levels.of(rows))
-        if not (size := abs(readings)).max() <= KNEE:
+        if not (size := abs(readings)).max(initial=0) <= KNEE:
             drawn = KNEE + np.log1p(2 * np.maximum(size - KNEE, 0)) / 2  # order is kept
             readings = np.copysign(np.minimum(size, np.minimum(drawn, LIMIT)), readings)
             readings[size != size] = self.gap
         if self.spared is not None:
             readings = np.where(self.spared, rows, readings)
-        return readings.astype(np.float32).reshape(x.shape)
+        shaped = np.moveaxis(readings, -1, 1) if self.images else readings.reshape(x.shape)
+        return shaped.astype(np.float32, order="C")
 
 
 class _Target:
@@ -119,22 +131,26 @@ class _Target:
 
     def __init__(self) -> None:
         self.scale = Scale(1, 1, folds=True)
-        self.pairs: dict[bytes | None, int] = {None: 0}  # None: inputs at levels not met together
+        self.pairs: dict[bytes, int] = {}
+        self.latest = 0
 
     def hear(self, y: Array, inputs: Array | None) -> Array:
         values, levels = y[:, None], self.scale.levels
         self.scale.see(values)
         self.scale.hear(values, np.zeros(len(y), np.intp))
-        for key in (_keys(inputs, len(y))[-1], None):
+        of = levels.of(values)
+        readings = levels.read(values, of)[:, 0]
+        found = np.where(abs(readings) <= RANGE, 0 if of is None else of[:, 0], levels.current)
+        for key, level in zip(_keys(inputs, len(y)), found.tolist(), strict=True):
             self.pairs.pop(key, None)
-            self.pairs[key] = int(levels.current[0])
+            self.pairs[key] = self.latest = level
         while len(self.pairs) > PAIRS:
             del self.pairs[next(iter(self.pairs))]
-        return levels.read(values, levels.of(values))[:, 0].clip(-LIMIT, LIMIT).astype(np.float32)
+        return readings.clip(-LIMIT, LIMIT).astype(np.float32)
 
     def restore(self, answer: Array, inputs: Array | None) -> Array:
-        of = [[self.pairs.get(key, self.pairs[None])] for key in _keys(inputs, len(answer))]
-        return self.scale.levels.restore(answer.reshape(-1, 1), np.array(of))[:, 0]
+        of = [self.pairs.get(key, self.latest) for key in _keys(inputs, len(answer))]
+        return self.scale.levels.restore(answer.reshape(-1), np.array(of, np.intp))
 
 
 def _keys(levels: Array | None, rows: int) -> list[bytes]:

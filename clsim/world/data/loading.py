@@ -5,7 +5,6 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -102,8 +101,8 @@ def _locate(options: DataOptions) -> tuple[str, Callable[[], Dataset]]:
     if images := _listed_images(path, options):
         content = _hash_files(path, files := files + images)
     key = _key(options, content)
-    read = partial(_read_table, path, options, path.parent if images else None)
-    return key, lambda: _parse_once(files, key, options, read)
+    root = path.parent if images else None
+    return key, lambda: _parse_once(files, key, options, lambda: _read_table(path, options, root))
 
 
 def _checked(data: Dataset) -> Dataset:

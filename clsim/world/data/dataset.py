@@ -104,8 +104,9 @@ class Dataset:
         def column(name: str, categories: list[str], offset: float) -> TableColumn:
             return TableColumn(name, tuple(categories), offset)
 
-        rest = json.loads(str(arrays["rest"]))
+        rest: dict[str, Any] = json.loads(str(arrays["rest"]))
         rest["columns"] = [column(*entry) for entry in rest["columns"]]
         rest = {key: value if value is None else tuple(value) for key, value in rest.items()}
         rest["target"] = rest["target"] and column(*rest["target"])
-        return cls(**rest | {key: array for key, array in arrays.items() if key != "rest"})
+        rest.update((key, array) for key, array in arrays.items() if key != "rest")
+        return cls(**rest)

@@ -66,7 +66,8 @@ class SGD(Optimizer):
     """Stochastic gradient descent. Unless given, `lr` follows the root of the batch size.
 
     It is 0.1 at batch 10, and at most 0.2, or 0.1 under the squared error, whose gradient has no
-    bound.
+    bound. In regression on a table, where one outlier could make it diverge, the gradient is cut
+    to a length of 2.
     """
 
     repeatable = True
@@ -79,8 +80,9 @@ class SGD(Optimizer):
         weight_decay: NonNegativeFloat = 0.0,
         milestones: tuple[PositiveInt, ...] = (),
     ):
+        problem = _problem_of(weights)
+        self.clips = problem.regression and problem.unscaled
         if lr is None:
-            problem = _problem_of(weights)
             lr = 0.1 * math.sqrt(min(problem.batch_size, 10 if problem.regression else 40) / 10)
         super().__init__(weights, lr, milestones)
         self.momentum, self.weight_decay = momentum, weight_decay
@@ -88,6 +90,8 @@ class SGD(Optimizer):
 
     def step(self, gradient: Gradient, batch_size: int) -> None:
         direction = gradient()
+        if self.clips:
+            direction = direction * (2 / direction.norm()).clamp(max=1)
         if self.weight_decay:
             direction = direction.add(self.weights.values, alpha=self.weight_decay)
         if self.velocity is not None:

@@ -60,6 +60,17 @@ def test_the_default_rate_follows_the_batch(batch, classes, lr):
     assert build({}, classes=classes, batch_size=batch).learner.optimizer.lr == pytest.approx(lr)
 
 
+@pytest.mark.parametrize("optimizer", [{}, {"lr": 0.05}])
+def test_regression_on_a_table_survives_a_shift_in_level(optimizer):
+    agent = build({"optimizer": optimizer, "context": "none"}, classes=0, unscaled=True)
+    rng = np.random.default_rng(0)
+    for level in [0] * 100 + [8] * 100:
+        x = rng.normal(level, size=(10, 8)).astype(np.float32)
+        agent.see(x)
+        agent.learn(x, x[:, 0])
+    assert np.abs(agent.predict(x) - x[:, 0]).mean() < 3
+
+
 def test_the_fast_product_agrees_with_the_plain_one_to_second_order():
     inputs = [torch.randn(shape, requires_grad=True) for shape in ((200, 300), (100, 300), (100,))]
     results = []

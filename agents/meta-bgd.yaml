@@ -2,4 +2,4 @@ description: What & How with MAML. A few gradient steps on the latest samples ad
 kind: meta
 pair: {kind: maml}
 network: {kind: mlp, hidden: [100, 100]}
-optimizer: {kind: bgd, draws: 2, deviation: 0.06}
+optimizer: {kind: bgd, draws: 2}

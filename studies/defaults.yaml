@@ -1,5 +1,6 @@
 description: The candidates for the catalogue agents' defaults, on validation data of short and varied streams.
 # Walks are judged by their online score, and the other worlds by final accuracy.
+# Gaps of about a point are noise.
 seeds: [100]
 evaluation: {split: validation, flops: false, samples: 2000, remembering: [], dreams: 0}
 blocks:
@@ -45,16 +46,17 @@ blocks:
     agents:
       extends: derpp
       sweep: {optimizer.lr: [0.03, null], outputs: [met, all]}
+      set: {methods.0.alpha: 0.2}
   - worlds: [split-mnist, split-digits]
     seeds: [100, 101]
-    agents: {extends: derpp, name: derpp-alpha, sweep: {methods.0.alpha: [0.5, 1]}}
+    agents: {extends: derpp, name: derpp-alpha, sweep: {methods.0.alpha: [0.2, 0.5, 1]}}
   # Methods that need tasks.
   - worlds:
       - &short {extends: split-mnist, name: short-split, schedule: {kind: sequence, steps: 250}}
     agents:
-      - {extends: dgr, name: dgr-clock, context: periodic}
+      - {extends: dgr, name: dgr-clock, context: periodic, set: &large {methods.0.hidden: [400, 400], methods.0.latents: 100}}
+      - {extends: dgr, name: dgr-large, set: *large, sweep: *rate}
       - {extends: dgr, sweep: *rate}
-      - {extends: dgr, name: dgr-small, set: {methods.0.hidden: [200], methods.0.latents: 20}, sweep: *rate}
   - worlds: [{<<: *short, name: short-split-told, reveal: boundaries}]
     agents: [{extends: gem, sweep: *rate}, {extends: agem, sweep: *rate}]
   - worlds: [{<<: *shuffled, name: shuffled-short, max_steps: 1000}]
@@ -63,4 +65,5 @@ blocks:
       - {extends: what-how-ewc, sweep: *rate}
       - {extends: progressive, sweep: *rate}
       - {extends: packnet, sweep: *rate}
-      - {extends: xdg, sweep: *rate}
+      - {extends: xdg, name: xdg-sgd, optimizer: {kind: sgd}, sweep: *rate}
+      - {extends: xdg, name: xdg-adam, optimizer: {kind: adam}}

@@ -8,7 +8,7 @@ blocks:
   - worlds: &world {extends: sine-waves, reveal: boundaries}  # for online EWC
     set: {agent.recent: 128, agent.clip: 64}
     agents:
-      # A narrow start with a high rate: the default deviation blows up on these targets.
+      # A narrow start with a high rate: a wide one blows up on these targets.
       - {extends: meta-bgd, optimizer: &narrow {deviation: 0.02, lr: 10}}
       - {extends: meta-cog, optimizer: {deviation: 0.02, lr: 20}}
       - {extends: meta-ella, optimizer: *narrow}

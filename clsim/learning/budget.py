@@ -27,7 +27,7 @@ def fit_to_budget(learner: Learner, other_bytes: int, budget: int) -> None:
     parameters = count_parameters(network)
     # Each new parameter brings its optimiser state, its anchors and its teacher's copy along.
     bytes_each = fixed / parameters + network.isolates
-    growers = [part for part in (network, *learner.methods) if part.grows]
+    growers = [method for method in learner.methods if method.grows] + [network] * network.grows
     first = bytes_each * max((getattr(part, "next_growth", 0) for part in growers), default=0)
     if first > spare:
         network.reach_limit(

@@ -26,7 +26,7 @@ class DERpp(Replay):
         capacity: Capacity = 500,
         batch: PositiveInt | None = None,
         strength: NonNegativeFloat = 1.0,
-        alpha: NonNegativeFloat = 0.2,
+        alpha: NonNegativeFloat = 0.5,
         beta: NonNegativeFloat = 1.0,
     ):
         super().__init__(model, capacity, batch, strength)

@@ -35,8 +35,8 @@ class GenerativeReplay(Distillation):
         strength: NonNegativeFloat = 1.0,
         distil: bool = True,
         temperature: PositiveFloat = 2.0,
-        hidden: Widths = (400, 400),
-        latents: Width = 100,
+        hidden: Widths = (200,),
+        latents: Width = 20,
         lr: PositiveFloat = 1e-3,
     ):
         super().__init__(model, strength)

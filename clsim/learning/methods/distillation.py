@@ -57,7 +57,7 @@ class FeatureDistillation(Distillation):
 
     repeatable = True
 
-    def __init__(self, model: Model, strength: NonNegativeFloat = 1.0):
+    def __init__(self, model: Model, strength: NonNegativeFloat = 0.1):
         super().__init__(model, strength)
 
     def loss(self, new: Pass, drawn: Pass | None) -> Tensor | None:

@@ -14,7 +14,7 @@ class L2(QuadraticPenalty):
 
     repeatable = True
 
-    def __init__(self, model: Model, strength: NonNegativeFloat = 0.01, from_start: bool = False):
+    def __init__(self, model: Model, strength: NonNegativeFloat = 0.001, from_start: bool = False):
         super().__init__(model, strength)
         if from_start:
             head = set(model.network.head.parameters())

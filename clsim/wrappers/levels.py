@@ -45,14 +45,14 @@ class Levels:
 
     def of(self, values: Array) -> Array | None:
         """The likeliest level of each value, or None while no column has a second."""
-        if self.idle.shape[1] == 1:
+        if not self.several:
             return None
         distance = (values[..., None] - self._mean) / self._deviation
         return (distance * distance + self._cost).argmin(-1)
 
     def read(self, values: Array, levels: Array | None) -> Array:
         origin, unit = self._reading(levels)
-        return (values - origin) / unit
+        return (values.astype(float) - origin) / unit
 
     def restore(self, readings: Array, levels: Array | None) -> Array:
         origin, unit = self._reading(levels)
@@ -88,7 +88,7 @@ class Levels:
 
     def _reading(self, levels: Array | None) -> tuple[Array, Array]:
         if levels is None:
-            return self._origin[:, 0], self._unit[:, 0]
+            return self._only
         flat = levels + self._starts
         return self._origin.take(flat), self._unit.take(flat)
 
@@ -97,6 +97,7 @@ class Levels:
         self.table = np.concatenate([self.table, blank[..., None]], 2)
         self.idle = np.column_stack([self.idle, np.full(len(self.columns), np.inf)])
         self._starts = self.columns * self.idle.shape[1]
+        self.several = self.idle.shape[1] > 1
 
     def _index(self) -> None:
         """What reading a row needs, worked out once for many rows."""
@@ -106,5 +107,6 @@ class Levels:
         self.idle[at] = 0
         self._mean, self._deviation, self._unit = known.mean, known.deviation, known.unit
         self._origin = known.centre - known.place * known.unit
+        self._only = self._origin[:, 0].copy(), self._unit[:, 0].copy()
         self._cost = np.where(known.size > 0, 2 * np.log(known.deviation), np.inf)
         self._cost[at] -= DOUBT**2

@@ -34,12 +34,13 @@ class Scale:
         self.evidence, self.following, self.due = np.zeros(width), np.zeros(width, bool), False
 
     def see(self, values: Array) -> None:
-        while len(values):
+        """Take rows, to the same effect however they are cut into batches."""
+        taken = 0
+        while taken < len(values):
             start, stride = self.seen % BLOCK, self.run // 2 if self.seen >= self.run else 1
-            piece = values[: stride - start % stride]
-            values, end = values[len(piece) :], start + len(piece)
-            self.rows[start:end] = piece
-            self.seen += len(piece)
+            size = min(stride - start % stride, len(values) - taken)
+            self.rows[start : (end := start + size)] = values[taken : taken + size]
+            self.seen, taken = self.seen + size, taken + size
             if end % stride:
                 return
             if self.seen > BLOCK:
@@ -137,7 +138,7 @@ class Scale:
         independent = min(1, 2 * (1 + np.count_nonzero(np.diff(classes))) / len(classes))
         doubted = np.minimum(independent * (gain - PROOF * len(classes) / BLOCK), PROOF / 2)
         gain = np.where(was | (held.place != 0) | astray, gain, doubted)
-        gain += (astray & (change == change)) * PROOF / 3
+        gain += (astray & (change == change)) * 0.4 * PROOF
         self.evidence = (self.evidence + self.varied * gain).clip(0, 2 * PROOF)
         self._follow(np.where(was, self.evidence > 0, self.evidence >= PROOF))
 

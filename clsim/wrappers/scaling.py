@@ -15,6 +15,7 @@ from clsim.wrappers.scale import RANGE, Scale
 KNEE, LIMIT = 6.0, 10.0  # readings beyond the first are drawn in, to stay within the second
 FIFTHS = np.array([-0.84, -0.25, 0.25, 0.84])  # of a standardised target, which serve as classes
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over 0..1
+UNREAD: tuple[bytes | None, Array] = None, np.empty(0)
 PAIRS = 64  # of input levels and the target's level, remembered
 
 
@@ -66,9 +67,8 @@ class Standardised:
         """`pretrain` teaches the scaler too. `recall` teaches a copy, to stand before its view."""
         recalls = member.__name__ == "recall"
         scaler = deepcopy(self, {id(self.agent): None}) if recalls else self
-        answer = member(
-            scaler._inputs.see(x) if scaler._inputs else x, scaler._hear(x, y), *args, **kw
-        )
+        readings = scaler._inputs.see(x) if scaler._inputs else x
+        answer = member(readings, scaler._hear(x, y), *args, **kw)
         if not recalls:
             return answer
         scaler.agent = answer
@@ -77,15 +77,17 @@ class Standardised:
     def _read(self, x: Array) -> Array:
         return self._inputs.read(x) if self._inputs else x
 
-    def _levels(self, x: Array) -> Array | None:
-        return self._inputs.scale.levels.of(self._inputs.rows(x)) if self._inputs else None
+    def _levels(self, x: Array) -> list[bytes]:
+        """For each row, a key to the levels at which its inputs lie."""
+        if not self._inputs or (of := self._inputs.scale.levels.of(self._inputs.rows(x))) is None:
+            return [b""] * len(x)
+        return [row.tobytes().rstrip(b"\0") for row in of.astype(np.uint8)]
 
     def _hear(self, x: Array, y: Array) -> Array:
         if self._target:
             y = self._target.hear(y, self._levels(x))
         if self._inputs:
-            classes = FIFTHS.searchsorted(y) if self._target else y
-            self._inputs.scale.hear(self._inputs.rows(x), classes)
+            self._inputs.hear(x, FIFTHS.searchsorted(y) if self._target else y)
         return y
 
 
@@ -97,11 +99,11 @@ class _Inputs:
         self.width = shape[0] if self.images else prod(shape)
         self.scale = Scale(self.width, problem.n_classes or len(FIFTHS) + 1)
         self.spared, self.gap = spared, gap
-        self.latest = b"", np.empty(0)  # a step reads the same rows three times
+        self.latest = UNREAD  # a step reads the same rows three times
 
     def rows(self, x: Array) -> Array:
         if not self.images:
-            return x.reshape(len(x), self.width)
+            return x if x.ndim == 2 else x.reshape(len(x), self.width)
         pixels, turns = x.reshape(len(x), self.width, -1), self.scale.seen + np.arange(len(x))
         return pixels[range(len(x)), :, (turns * GOLDEN % 1 * pixels.shape[2]).astype(int)]
 
@@ -110,13 +112,18 @@ class _Inputs:
         self.latest = x.tobytes(), self._read(x)
         return self.latest[1].copy()
 
+    def hear(self, x: Array, classes: Array) -> None:
+        self.scale.hear(self.rows(x), classes)
+        self.latest = UNREAD
+
     def read(self, x: Array) -> Array:
         return self.latest[1].copy() if x.tobytes() == self.latest[0] else self._read(x)
 
     def _read(self, x: Array) -> Array:
         rows, levels = np.moveaxis(x, 1, -1) if self.images else self.rows(x), self.scale.levels
         readings = levels.read(rows, levels.of(rows))
-        if not (size := abs(readings)).max(initial=0) <= KNEE:
+        size = abs(readings)
+        if len(x) and not size.item(size.argmax()) <= KNEE:  # argmax finds any NaN first
             drawn = KNEE + np.log1p(2 * np.maximum(size - KNEE, 0)) / 2  # order is kept
             readings = np.copysign(np.minimum(size, np.minimum(drawn, LIMIT)), readings)
             readings[size != size] = self.gap
@@ -134,29 +141,30 @@ class _Target:
         self.pairs: dict[bytes, int] = {}
         self.latest = 0
 
-    def hear(self, y: Array, inputs: Array | None) -> Array:
+    def hear(self, y: Array, inputs: list[bytes]) -> Array:
         values, levels = y[:, None], self.scale.levels
         self.scale.see(values)
         self.scale.hear(values, np.zeros(len(y), np.intp))
         of = levels.of(values)
         readings = levels.read(values, of)[:, 0]
-        found = np.where(abs(readings) <= RANGE, 0 if of is None else of[:, 0], levels.current)
-        for key, level in zip(_keys(inputs, len(y)), found.tolist(), strict=True):
+        found = [0] * len(y)
+        if of is not None:  # an outlier says nothing of the level
+            found = np.where(abs(readings) <= RANGE, of[:, 0], levels.current).tolist()
+        for key, level in zip(inputs, found, strict=True):
             self.pairs.pop(key, None)
             self.pairs[key] = self.latest = level
         while len(self.pairs) > PAIRS:
             del self.pairs[next(iter(self.pairs))]
-        return readings.clip(-LIMIT, LIMIT).astype(np.float32)
+        return np.maximum(np.minimum(readings, LIMIT), -LIMIT).astype(np.float32)
 
-    def restore(self, answer: Array, inputs: Array | None) -> Array:
-        of = [self.pairs.get(key, self.latest) for key in _keys(inputs, len(answer))]
-        return self.scale.levels.restore(answer.reshape(-1), np.array(of, np.intp))
-
-
-def _keys(levels: Array | None, rows: int) -> list[bytes]:
-    if levels is None:
-        return [b""] * rows
-    return [row.tobytes().rstrip(b"\0") for row in levels.astype(np.uint8)]
+    def restore(self, answer: Array, inputs: list[bytes]) -> Array:
+        levels = self.scale.levels
+        of = (
+            np.array([self.pairs.get(key, self.latest) for key in inputs])
+            if levels.several
+            else None
+        )
+        return levels.restore(answer.reshape(-1), of)
 
 
 def needs_scaling(problem: Problem) -> bool:

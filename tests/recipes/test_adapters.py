@@ -9,6 +9,7 @@ from toys import blobs
 
 import clsim
 from clsim import InputError, Problem, load_agent
+from clsim.agent import TableColumn, teach
 from clsim.evaluation.checks import check_agent
 
 QUICK = {"flops": False}
@@ -76,3 +77,48 @@ def test_an_adapted_estimator_keeps_the_contract():
 def test_refusals(spec, message):
     with pytest.raises(InputError, match=message):
         load_agent(spec).build(Problem((8,), 3))
+
+
+COLUMNS = (TableColumn("time", offset=1.7e9), TableColumn("site", ("north", "south")))
+SITES = Problem((3,), 2, unscaled=True, columns=COLUMNS)
+
+
+def sites(count=200):
+    """The label is the site. Every seventh time and every eleventh site is missing."""
+    y = np.random.default_rng(0).integers(2, size=count)
+    x = np.column_stack([np.arange(count), np.eye(2)[y]]).astype(np.float32)
+    x[::7, 0] = x[::11, 1:] = np.nan
+    return x, y
+
+
+def test_river_gets_the_tables_own_names_text_and_gaps():
+    from river.dummy import PriorClassifier
+
+    class Listener(PriorClassifier):
+        def learn_one(self, x, y):
+            self.rows = [*getattr(self, "rows", []), x]
+
+    agent = load_agent(Listener, {"standardise": False}).build(SITES)
+    agent.learn(*sites(8))
+    assert agent.estimator.rows[:2] == [{}, {"time": 1.7e9 + 1, "site": "south"}]
+    assert agent.estimator.rows[7] == {"site": "north"}
+
+
+def river_models():
+    from river import compose, linear_model, preprocessing, tree
+
+    encode = preprocessing.OneHotEncoder
+    yield compose.Select("site") | encode() | linear_model.LogisticRegression()
+    yield compose.SelectType(str) | encode() | linear_model.LogisticRegression()
+    yield tree.HoeffdingTreeClassifier(grace_period=20)
+    yield linear_model.LogisticRegression()  # it cannot take text
+    yield SGDClassifier()  # nor gaps
+
+
+def test_models_find_a_text_column_by_name_by_type_or_as_flags():
+    x, y = sites()
+    whole = ~np.isnan(x[:, 1])
+    for model in river_models():
+        agent = load_agent(model).build(SITES)
+        teach(agent, x, y, 10)
+        assert np.mean(agent.predict(x[whole]) == y[whole]) > 0.95, model

@@ -124,6 +124,9 @@ class _River(_Estimator):
         from river.base import Classifier, Regressor
         from river.compose import Pipeline
 
+        text = [column.name for column in problem.columns if column.categories]
+        if text and parameters.get("nominal_attributes", text) is None:  # trees must be told
+            parameters["nominal_attributes"] = text
         fresh = template(**parameters) if isinstance(template, type) else template.clone(parameters)
         last = [*fresh.steps.values()][-1] if isinstance(fresh, Pipeline) else fresh
         super().__init__(problem, fresh, isinstance(last, Classifier), isinstance(last, Regressor))
@@ -134,19 +137,22 @@ class _River(_Estimator):
                 "Wrap it in river.multiclass.OneVsRestClassifier."
             )
         self.table = _Table(problem, scaled)
-        if self.table.text is not None and not self._takes_text():
-            self.table.one_hot = True
+        if self.table.text is not None:
+            self.table.one_hot = self._refuses(self.table.examples(), (TypeError, ValueError))
+        if problem.columns:
+            self.table.none = self._refuses(self.table.examples(gaps=True), (KeyError,))
 
-    def _takes_text(self) -> bool:
-        """River's models do not say: trees do, and linear models raise. So a clone is tried."""
+    def _refuses(self, rows: Array, errors: tuple[type[Exception], ...]) -> bool:
+        """Trees take text, and linear models raise; most models take a missing key, and `Select`
+        raises. None of them says so, and so a clone is tried."""
         trial = self.estimator.clone()
         try:
-            for target, row in zip((False, True), self.table.examples(), strict=True):
-                trial.learn_one(dict(row), target)
-                trial.predict_one(dict(row))
-        except (TypeError, ValueError):
-            return False
-        return True
+            for target, row in enumerate(self.table.rows(rows)):
+                trial.learn_one(dict(row), bool(target))
+                trial.predict_one(row)
+        except Exception as error:  # any other comes of the made-up rows, or shows in the stream
+            return isinstance(error, errors)
+        return False
 
     def _predict(self, rows: Array) -> Array:
         answers = (self.estimator.predict_one(row) for row in self.table.rows(rows))
@@ -159,7 +165,7 @@ class _River(_Estimator):
 
 
 class _Table:
-    """Rows as River takes them: by the columns' names or else positions, without their gaps."""
+    """Rows as River takes them: by the columns' names or else positions. A gap is left out."""
 
     def __init__(self, problem: Problem, scaled: bool):
         self.columns: list[tuple[TableColumn, int]] = []  # each with the place of its first input
@@ -168,22 +174,25 @@ class _Table:
             self.columns.append((column._replace(offset=0) if scaled else column, len(text)))
             text += [True] * len(column.categories) or [False]
         self.text = np.array(text) if any(text) else None
+        self.width = len(text)
         self.one_hot = False  # text as `OneHotEncoder` would give it
+        self.none = False  # a gap as None, which is what `StatImputer` fills
 
     def rows(self, inputs: Array) -> Iterator[dict[Any, Any]]:
         for row in inputs.tolist():
             yield dict(self._cells(row) if self.columns else _without_gaps(row))
 
-    def examples(self) -> Iterator[dict[Any, Any]]:
-        for k in (0, -1):
-            yield {c.name: c.categories[k] if c.categories else k + 2.0 for c, _ in self.columns}
+    def examples(self, gaps: bool = False) -> Array:
+        """Two rows, with each text column's first category and then its last."""
+        rows = np.array([np.arange(self.width, 0, -1), np.arange(self.width) + 2], float)
+        return rows * [[1], [np.nan if gaps else 1]]
 
     def _cells(self, row: list[float]) -> Iterator[tuple[str, Any]]:
         for (name, categories, offset), start in self.columns:
-            if isnan(row[start]):
-                continue
             flags = row[start : start + len(categories)]
-            if not categories:
+            if isnan(row[start]):
+                yield from [(name, None)] if self.none else []
+            elif not categories:
                 yield name, row[start] + offset
             elif self.one_hot:
                 yield from zip((f"{name}_{text}" for text in categories), flags, strict=True)

@@ -50,6 +50,11 @@ class Levels:
         distance = (values[..., None] - self._mean) / self._deviation
         return (distance * distance + self._cost).argmin(-1)
 
+    def distance(self, values: Array, levels: Array | None) -> Array:
+        """In deviations, from where the values of these levels lie."""
+        flat = self._starts if levels is None else levels + self._starts
+        return abs(values - self._mean.take(flat)) / self._deviation.take(flat)
+
     def read(self, values: Array, levels: Array | None) -> Array:
         origin, unit = self._reading(levels)
         return (values.astype(float) - origin) / unit
@@ -81,7 +86,7 @@ class Levels:
         unit = np.maximum(lie.deviation, np.minimum(first.unit, first.deviation))
         unit = np.where(unit > TINY, unit, np.maximum(abs(distance) / 2, TINY))  # a flag
         side = np.sign(distance)
-        edges = side * known.read(known.mean + 2 * side * known.deviation)
+        edges = side * known.read(known.mean) + 2 * known.deviation / known.unit
         beside = edges.max(0, where=known.size > 0, initial=0) + 2
         place = side * np.minimum(abs(distance) / unit, beside)
         return Level(lie.size, lie.mean, unit, lie.mean, unit, place)

@@ -48,27 +48,32 @@ class Scale:
             if self.seen < BLOCK or end == BLOCK:
                 self._revise()
 
-    def hear(self, values: Array, classes: Array) -> None:
-        """Take labelled rows. They are weighed whenever the latest rows have been revised."""
+    def hear(self, values: Array, classes: Array, then: Level) -> None:
+        """Take labelled rows, which came when `latest` was `then`. Weigh them if it is time."""
         size = min(len(values), BLOCK)
         self.heard = min(self.heard + size, BLOCK)
         room = slice(self.heard - size, self.heard)
         self.labelled[room], self.classes[room] = values[-size:], classes[-size:]
         if self.due:
-            self._judge(self.labelled[: self.heard], self.classes[: self.heard])
+            self._judge(self.labelled[: self.heard], self.classes[: self.heard], then)
             self.due, self.heard = False, 0
+
+    def bring_forward(self, values: Array, then: Level) -> Array:
+        """What late rows would be today in the followed columns, whose latest rows were `then`."""
+        moved = (values - then.centre) * (self.latest.unit / then.unit) + self.latest.centre
+        return np.where(self.following & (then.unit > TINY), moved, values).astype(np.float32)
 
     def _watch(self, run: Array) -> None:
         """Take a column that has jumped to a level that it knows, or else to a new one."""
         levels = self.levels
-        if (inside := _within(run, levels.now).any(0)).all():
+        if (inside := _within(run, levels.now, RANGE - 1).any(0)).all():
             return
         lie = moments(without_sentinels(run))
         left = ~inside & (lie.size > self.run // 2)
         if (known := levels.of(lie.mean)) is not None:
             self._move(np.where(left, known, levels.current))
         now = levels.now
-        new = left & ~_within(run, now).any(0) & (now.size >= BLOCK)
+        new = left & ~_within(run, now, RANGE - 1).any(0) & (now.size >= BLOCK)
         if not self.folds:  # there must be empty space to close, which a warm-up would not absorb
             gap = abs(lie.mean - now.mean) - 2 * lie.deviation
             least = np.where(now.size < WARM_UP, FENCE, RANGE) * now.deviation
@@ -115,6 +120,8 @@ class Scale:
         )
         anew = first | (now.size < np.minimum(latest.size, BLOCK)) | (self.following & self.varied)
         size, mean, deviation = np.where(anew, latest, ever)
+        if warm.any() and self.seen >= WARM_UP / 3 and _agree(latest, ever):
+            size = np.where(self.varied & (size >= WARM_UP / 3), np.maximum(size, WARM_UP), size)
         fixed = (now.place != 0) | ~(warm | self.following)
         centre, unit = np.where(fixed, (now.centre, now.unit), (mean, deviation))
         if (flags := (unit == TINY) & (latest.deviation > TINY)).any():  # first raised this late
@@ -122,14 +129,15 @@ class Scale:
         deviation = np.maximum(deviation, unit * (now.place != 0))
         levels.update(size > 0, Level(size, mean, deviation, centre, unit, now.place))
 
-    def _judge(self, values: Array, classes: Array) -> None:
+    def _judge(self, values: Array, classes: Array, then: Level) -> None:
         """Start or stop following each column, by a CUSUM of what following gains."""
         levels, latest, was = self.levels, self.latest, self.following
         of = levels.of(values)
         rows = levels.read(values, of).clip(-RANGE, RANGE)
         values = values if of is None else np.where(of == levels.current, values, np.nan)
         held = self.held = Level(*(levels.now + 0.75 * was * (np.array(self.held) - levels.now)))
-        gain = self._gain(classes, values, rows)
+        followed = Level(*np.where(was, latest, then)).read(values)  # or were brought forward
+        gain = self._gain(classes, values, rows, followed)
 
         # A column that is far from where its classes have been needs no gain, only no loss.
         change = np.log(latest.unit / held.unit) - self.profiles.usual_spread(classes)
@@ -138,7 +146,7 @@ class Scale:
         independent = min(1, 2 * (1 + np.count_nonzero(np.diff(classes))) / len(classes))
         doubted = np.minimum(independent * (gain - PROOF * len(classes) / BLOCK), PROOF / 2)
         gain = np.where(was | (held.place != 0) | astray, gain, doubted)
-        gain += (astray & (change == change)) * 0.4 * PROOF
+        gain += np.nan_to_num(astray * np.maximum(abs(change), 1) * PROOF / 3)
         self.evidence = (self.evidence + self.varied * gain).clip(0, 2 * PROOF)
         self._follow(np.where(was, self.evidence > 0, self.evidence >= PROOF))
 
@@ -148,8 +156,8 @@ class Scale:
         spread = np.where(self.varied, np.log(latest.unit / now.unit), np.nan)
         self.profiles.add(classes, readings, spread)
 
-    def _gain(self, classes: Array, values: Array, rows: Array) -> Array:
-        now, followed = self.levels.now, self.latest.read(values)
+    def _gain(self, classes: Array, values: Array, rows: Array, followed: Array) -> Array:
+        now = self.levels.now
         mean, variance = self.profiles.moments()  # these keep a trace of the drift before it began
         aligned = np.where(self.following, mean + followed * np.sqrt(variance), followed)
         gain = self.profiles.gain(classes, self.held.read(values).clip(-RANGE, RANGE), aligned)
@@ -180,8 +188,14 @@ class Scale:
         self.following = following
 
 
-def _within(values: Array, level: Level) -> Array:
-    return abs(values - level.mean) <= RANGE * level.deviation
+def _within(values: Array, level: Level, deviations: float = RANGE) -> Array:
+    return abs(values - level.mean) <= deviations * level.deviation
+
+
+def _agree(latest: Moments, ever: Moments) -> bool:
+    """Nearly all columns are steady. A longer warm-up could then only move what has been taught."""
+    moves = abs(latest.mean - ever.mean) + abs(latest.deviation - ever.deviation)
+    return bool((moves <= ever.deviation / 4).mean() >= 0.9)
 
 
 def _varied(rows: Array) -> Array:

@@ -1,6 +1,7 @@
 """Tables come in their own units. Built-in agents meet them standardised, from the past alone."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import wraps
 from inspect import ismethod, signature
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from clsim.agent import Array, Problem
+from clsim.wrappers.levels import Level
 from clsim.wrappers.scale import RANGE, Scale
 
 KNEE, LIMIT = 6.0, 10.0  # readings beyond the first are drawn in, to stay within the second
@@ -40,11 +42,19 @@ class Standardised:
 
     def predict(self, x: Array, context: Array | None = None) -> Array:
         answer = self.agent.predict(self._read(x), context)
-        return self._target.restore(answer, self._levels(x)) if self._target else answer
+        if not self._target:
+            return answer
+        return self._target.restore(
+            answer, self._levels(x) if self._target.scale.levels.several else ()
+        )
 
     def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
         if not self._shown:
             self.see(x, context)
+            if self._inputs:
+                self._inputs.catch_up()
+        if self._inputs:
+            x = self._inputs.arrived(x)
         self._shown = False
         self.agent.learn(self._read(x), self._hear(x, y), context)
 
@@ -67,7 +77,10 @@ class Standardised:
         """`pretrain` teaches the scaler too. `recall` teaches a copy, to stand before its view."""
         recalls = member.__name__ == "recall"
         scaler = deepcopy(self, {id(self.agent): None}) if recalls else self
-        readings = scaler._inputs.see(x) if scaler._inputs else x
+        readings = x
+        if scaler._inputs:
+            readings = scaler._inputs.see(x)
+            scaler._inputs.catch_up()
         answer = member(readings, scaler._hear(x, y), *args, **kw)
         if not recalls:
             return answer
@@ -77,11 +90,8 @@ class Standardised:
     def _read(self, x: Array) -> Array:
         return self._inputs.read(x) if self._inputs else x
 
-    def _levels(self, x: Array) -> list[bytes]:
-        """For each row, a key to the levels at which its inputs lie."""
-        if not self._inputs or (of := self._inputs.scale.levels.of(self._inputs.rows(x))) is None:
-            return [b""] * len(x)
-        return [row.tobytes().rstrip(b"\0") for row in of.astype(np.uint8)]
+    def _levels(self, x: Array) -> Sequence[bytes | None]:
+        return self._inputs.levels(x) if self._inputs else [b""] * len(x)
 
     def _hear(self, x: Array, y: Array) -> Array:
         if self._target:
@@ -99,6 +109,7 @@ class _Inputs:
         self.width = shape[0] if self.images else prod(shape)
         self.scale = Scale(self.width, problem.n_classes or len(FIFTHS) + 1)
         self.spared, self.gap = spared, gap
+        self.past: deque[Level] = deque(maxlen=problem.label_delay + 1)
         self.latest = UNREAD  # a step reads the same rows three times
 
     def rows(self, x: Array) -> Array:
@@ -109,12 +120,32 @@ class _Inputs:
 
     def see(self, x: Array) -> Array:
         self.scale.see(self.rows(x))
+        self.past.append(self.scale.latest)
         self.latest = x.tobytes(), self._read(x)
         return self.latest[1].copy()
 
+    def catch_up(self) -> None:
+        """The rows just seen have brought their labels along."""
+        while len(self.past) > 1:
+            self.past.popleft()
+
+    def arrived(self, x: Array) -> Array:
+        """Rows whose labels have come, in the units of this step."""
+        if self.past[0] is self.scale.latest or self.images:
+            return x
+        return self.scale.bring_forward(self.rows(x), self.past[0]).reshape(x.shape)
+
     def hear(self, x: Array, classes: Array) -> None:
-        self.scale.hear(self.rows(x), classes)
+        self.scale.hear(self.rows(x), classes, self.past[0])
         self.latest = UNREAD
+
+    def levels(self, x: Array) -> list[bytes | None]:
+        """For each row, a key to the levels at which its inputs lie, if they all lie at one."""
+        rows, levels = self.rows(x), self.scale.levels
+        of = levels.of(rows)
+        lost = (levels.distance(rows, of) > RANGE).any(1).tolist()
+        keys = [b""] * len(x) if of is None else [row.tobytes() for row in of.astype(np.uint8)]
+        return [None if out else key.rstrip(b"\0") for key, out in zip(keys, lost, strict=True)]
 
     def read(self, x: Array) -> Array:
         return self.latest[1].copy() if x.tobytes() == self.latest[0] else self._read(x)
@@ -138,29 +169,29 @@ class _Target:
 
     def __init__(self) -> None:
         self.scale = Scale(1, 1, folds=True)
-        self.pairs: dict[bytes, int] = {}
-        self.latest = 0
+        self.pairs: dict[bytes | None, int] = {None: 0}  # None: for any other row
 
-    def hear(self, y: Array, inputs: list[bytes]) -> Array:
+    def hear(self, y: Array, inputs: Sequence[bytes | None]) -> Array:
         values, levels = y[:, None], self.scale.levels
         self.scale.see(values)
-        self.scale.hear(values, np.zeros(len(y), np.intp))
+        self.scale.hear(values, np.zeros(len(y), np.intp), self.scale.latest)
         of = levels.of(values)
         readings = levels.read(values, of)[:, 0]
         found = [0] * len(y)
         if of is not None:  # an outlier says nothing of the level
             found = np.where(abs(readings) <= RANGE, of[:, 0], levels.current).tolist()
         for key, level in zip(inputs, found, strict=True):
-            self.pairs.pop(key, None)
-            self.pairs[key] = self.latest = level
+            for newest in (key, None):
+                self.pairs.pop(newest, None)
+                self.pairs[newest] = level
         while len(self.pairs) > PAIRS:
             del self.pairs[next(iter(self.pairs))]
         return np.maximum(np.minimum(readings, LIMIT), -LIMIT).astype(np.float32)
 
-    def restore(self, answer: Array, inputs: list[bytes]) -> Array:
+    def restore(self, answer: Array, inputs: Sequence[bytes | None]) -> Array:
         levels = self.scale.levels
         of = (
-            np.array([self.pairs.get(key, self.latest) for key in inputs])
+            np.array([self.pairs.get(key, self.pairs[None]) for key in inputs])
             if levels.several
             else None
         )

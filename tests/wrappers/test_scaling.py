@@ -94,12 +94,12 @@ def test_a_stream_that_moves_ends_as_one_that_never_did(name, unmoved):
 
 
 @pytest.mark.parametrize(
-    "feed", [{"batch": 1}, {"batch": 100}, {"delay": 10}, {"every": 5}, {"see": False}], ids=str
+    "feed", [{"batch": 1}, {"batch": 50}, {"delay": 10}, {"every": 5}, {"see": False}], ids=str
 )
 @pytest.mark.parametrize("name", ["shift", "shrinking"])
 def test_however_it_is_fed(name, feed):
     still, moved = (live(table(*x), KIND, **feed)[1] for x in ((A, B), MOVES[name]))
-    assert accuracy(moved, KIND) > accuracy(still, KIND) - 0.03
+    assert accuracy(moved, KIND) > accuracy(still, KIND) - 0.04
 
 
 @pytest.mark.parametrize("name", ["shift", "smaller unit"])

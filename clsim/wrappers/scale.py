@@ -107,17 +107,14 @@ class Scale:
             most = ((of == of[-1]) & (block == block)).mean(0) > 0.5
             self._move(np.where(most, of[-1], levels.current))
             block[of != levels.current] = np.nan
-        now = levels.now
-        rows = without_sentinels(
-            np.concatenate([self.earlier, block]), 0 if first else now.deviation
-        )
+        now, rows = levels.now, np.concatenate([self.earlier, block])
+        rows = without_sentinels(rows, 0 if first else now.deviation)
         latest, fresh, warm = moments(rows), rows[BLOCK:], now.size < WARM_UP
         self.latest, self.varied = Level.standard(latest), _varied(rows)
         if self.seen >= BLOCK:
             self.earlier, self.due = block, True
-        ever = pooled(
-            Moments(*now[:3]), moments(np.where(warm | _within(fresh, now), fresh, np.nan))
-        )
+        fresh = np.where(warm | _within(fresh, now), fresh, np.nan)
+        ever = pooled(Moments(*now[:3]), moments(fresh))
         anew = first | (now.size < np.minimum(latest.size, BLOCK)) | (self.following & self.varied)
         size, mean, deviation = np.where(anew, latest, ever)
         if warm.any() and self.seen >= WARM_UP / 3 and _agree(latest, ever):
@@ -136,7 +133,8 @@ class Scale:
         rows = levels.read(values, of).clip(-RANGE, RANGE)
         values = values if of is None else np.where(of == levels.current, values, np.nan)
         held = self.held = Level(*(levels.now + 0.75 * was * (np.array(self.held) - levels.now)))
-        followed = Level(*np.where(was, latest, then)).read(values)  # or were brought forward
+        # Late rows are read as they would have been, unless they have been brought forward.
+        followed = Level(*np.where(was, latest, then)).read(values)
         gain = self._gain(classes, values, rows, followed)
 
         # A column that is far from where its classes have been needs no gain, only no loss.
@@ -146,7 +144,7 @@ class Scale:
         independent = min(1, 2 * (1 + np.count_nonzero(np.diff(classes))) / len(classes))
         doubted = np.minimum(independent * (gain - PROOF * len(classes) / BLOCK), PROOF / 2)
         gain = np.where(was | (held.place != 0) | astray, gain, doubted)
-        gain += np.nan_to_num(astray * np.maximum(abs(change), 1) * PROOF / 3)
+        gain += np.nan_to_num((astray & (held.place == 0)) * np.maximum(abs(change), 1) * PROOF / 3)
         self.evidence = (self.evidence + self.varied * gain).clip(0, 2 * PROOF)
         self._follow(np.where(was, self.evidence > 0, self.evidence >= PROOF))
 
@@ -158,7 +156,7 @@ class Scale:
 
     def _gain(self, classes: Array, values: Array, rows: Array, followed: Array) -> Array:
         now = self.levels.now
-        mean, variance = self.profiles.moments()  # these keep a trace of the drift before it began
+        mean, variance = self.profiles.moments()  # these keep a trace of drift before following
         aligned = np.where(self.following, mean + followed * np.sqrt(variance), followed)
         gain = self.profiles.gain(classes, self.held.read(values).clip(-RANGE, RANGE), aligned)
         apart = (now.place != 0) & self.varied

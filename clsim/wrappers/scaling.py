@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import wraps
 from inspect import ismethod, signature
 from math import prod
@@ -205,3 +206,12 @@ def needs_scaling(problem: Problem) -> bool:
 
 def standardised(agent: Any, problem: Problem) -> Any:
     return Standardised(agent, problem) if needs_scaling(problem) else agent
+
+
+def behind_scaler(problem: Problem) -> Problem:
+    """The problem for an agent that shares its budget with a scaler, at the scaler's largest."""
+    if problem.budget is None or not needs_scaling(problem):
+        return problem
+    columns = problem.input_shape[0] if problem.images else prod(problem.input_shape)
+    own = 16_000 * (1 + problem.regression) + columns * (3_400 + 20 * problem.n_classes)
+    return replace(problem, budget=max(problem.budget - own, 0))

@@ -1,18 +1,19 @@
 """Standardising streams whose scales move. The agents here forget nothing, so any mistake stays."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from clsim import Problem, load_agent
 from clsim.system.footprint import measure
-from clsim.wrappers.scaling import Standardised, standardised
+from clsim.wrappers.scaling import Standardised, behind_scaler, standardised
 
 N = 3000
 RNG = np.random.default_rng(100)
 T, KIND, (NOISE, B, C) = np.arange(N), RNG.integers(3, size=N), RNG.normal(size=(3, N))
-A, LATE, FADE = 4 * KIND + NOISE, T >= 1200, np.geomspace(1, 1e-3, N)
+A, LATE, FADE = 4 * KIND + NOISE, T >= 1200, 1e-3 ** (T / 4000)
 LOAD, BEFORE = RNG.uniform(100, 500, N), slice(700, 1200)
 
 
@@ -99,7 +100,8 @@ def test_a_stream_that_moves_ends_as_one_that_never_did(name, unmoved):
 @pytest.mark.parametrize("name", ["shift", "shrinking"])
 def test_however_it_is_fed(name, feed):
     still, moved = (live(table(*x), KIND, **feed)[1] for x in ((A, B), MOVES[name]))
-    assert accuracy(moved, KIND) > accuracy(still, KIND) - 0.04
+    slack = 0.04 if name == "shrinking" else 0.03  # a large batch or few labels slow the following
+    assert accuracy(moved, KIND) > accuracy(still, KIND) - slack
 
 
 @pytest.mark.parametrize("name", ["shift", "smaller unit"])
@@ -129,6 +131,7 @@ MEANINGS = {
     "a new class spreads": ((NOISE * np.where(LATE, 100, 1), B), np.where(LATE, 2, B > 0)),
     "a level reverses its column": ((A + 300 * LATE, B), np.where(LATE, 2 - KIND, KIND)),
     "a level reverses another": ((C + 300 * LATE, B), 1 * ((B > 0) ^ LATE)),
+    "a quiet level reverses another": ((np.where(LATE, 300 + C / 9, C), B), (B > 0) ^ LATE),
     "a late flag reverses another": ((LATE, B), 1 * ((B > 0) ^ LATE)),
     "a rare flag": ((C > 2, B), 1 * ((C > 2) ^ (B > 0))),
     "a heavy tail": ((np.exp(2 * C), B), 1 * (C > 0.5) + (C > 1.5)),
@@ -197,6 +200,14 @@ def test_memory_is_bounded_however_many_levels_there_are():
     short, long = (live(x[:n], y[:n])[0] for n in (N // 2, N))
     short.agent = long.agent = None
     assert measure(long).bytes < measure(short).bytes + 2000
+
+
+@pytest.mark.parametrize("y", [KIND, B], ids=["classes", "regression"])
+def test_a_budget_leaves_room_for_the_scaler(y):
+    agent, _ = live(table(*[A + 300 * (T // 100)] * 20)[:1500], y[:1500])
+    left = behind_scaler(replace(agent.agent.problem, budget=10**6)).budget
+    agent.agent = None
+    assert 0.6 < measure(agent).bytes / (10**6 - left) <= 1
 
 
 def test_images_share_a_scale_in_each_channel():

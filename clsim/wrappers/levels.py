@@ -110,10 +110,7 @@ class Levels:
         self.now = Level(*self.table[:, self.columns, self.current])
         self.idle += 1
         self.idle[at] = 0
-        # An idle value reads as 0 too, so a sensor that started late gets twice the room around it.
-        late = (known.deviation[:, :1] == TINY) & (known.deviation > TINY) & (known.place == 0)
-        self._mean, self._deviation = known.mean, known.deviation
-        self._unit = known.unit / (1 + late)
+        self._mean, self._deviation, self._unit = known.mean, known.deviation, known.unit
         self._origin = known.centre - known.place * known.unit
         self._only = self._origin[:, 0].copy(), self._unit[:, 0].copy()
         self._cost = np.where(known.size > 0, 2 * np.log(known.deviation), np.inf)

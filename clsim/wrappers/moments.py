@@ -19,7 +19,7 @@ class Moments(NamedTuple):
 def moments(values: Array) -> Moments:
     counted = values == values
     size = counted.sum(0)
-    mean = np.where(counted, values, 0).sum(0, float) / np.maximum(size, 1)
+    mean = np.where(counted, values, 0).sum(0) / np.maximum(size, 1)
     variance = (np.where(counted, values - mean, 0) ** 2).sum(0) / np.maximum(size, 1)
     return Moments(size, mean, np.maximum(np.sqrt(variance), TINY))
 

@@ -44,7 +44,7 @@ class Scale:
             if end % stride:
                 return
             if self.seen > BLOCK:
-                self._watch(self.rows.take(np.arange(end - self.run, end), 0))
+                self._watch(self.rows.take(np.arange(end - self.run, end), 0).astype(float))
             if self.seen < BLOCK or end == BLOCK:
                 self._revise()
 
@@ -107,7 +107,7 @@ class Scale:
             most = ((of == of[-1]) & (block == block)).mean(0) > 0.5
             self._move(np.where(most, of[-1], levels.current))
             block[of != levels.current] = np.nan
-        now, rows = levels.now, np.concatenate([self.earlier, block])
+        now, rows = levels.now, np.concatenate([self.earlier, block], dtype=float)
         rows = without_sentinels(rows, 0 if first else now.deviation)
         latest, fresh, warm = moments(rows), rows[BLOCK:], now.size < WARM_UP
         self.latest, self.varied = Level.standard(latest), _varied(rows)
@@ -132,7 +132,10 @@ class Scale:
         of = levels.of(values)
         rows = levels.read(values, of).clip(-RANGE, RANGE)
         values = values if of is None else np.where(of == levels.current, values, np.nan)
-        held = self.held = Level(*(levels.now + 0.75 * was * (np.array(self.held) - levels.now)))
+        lag = 0.75 * (
+            was & (self.held.size > BLOCK)
+        )  # a few rows' guess is not worth going back to
+        held = self.held = Level(*(levels.now + lag * (np.array(self.held) - levels.now)))
         # Late rows are read as they would have been, unless they have been brought forward.
         followed = Level(*np.where(was, latest, then)).read(values)
         gain = self._gain(classes, values, rows, followed)

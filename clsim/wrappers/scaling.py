@@ -144,7 +144,7 @@ class _Inputs:
         """For each row, a key to the levels at which its inputs lie, if they all lie at one."""
         rows, levels = self.rows(x), self.scale.levels
         of = levels.of(rows)
-        lost = (levels.distance(rows, of) > RANGE).any(1).tolist()
+        lost = (levels.distance(rows, of) > RANGE).sum(1).tolist()
         keys = [b""] * len(x) if of is None else [row.tobytes() for row in of.astype(np.uint8)]
         return [None if out else key.rstrip(b"\0") for key, out in zip(keys, lost, strict=True)]
 

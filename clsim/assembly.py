@@ -1,6 +1,7 @@
 """From an agent's recipe to the agent."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
@@ -75,10 +76,18 @@ def load_agent(
     except ValidationError:
         raise InputError(f"{recipe.where}: joint: expected true or false.") from None
     except InputError as error:
-        endings = tuple(f".{key}" for key in settings or ())
-        meant = [f"agent.{key}" for key in whole_keys(recipe.data) if key.endswith(endings)]
-        hint = f"\nDid you mean to set {' or '.join(meant)}?" if meant else ""
+        hint = _meant(spec, settings, folder) if settings else ""
         raise InputError(f"{recipe.where}: {error}{hint}") from None
+
+
+def _meant(spec: AgentSpec, settings: Mapping[str, Any], folder: Path | None) -> str:
+    """A line on the whole keys that these settings are only the ends of, if there are any."""
+    with suppress(InputError):
+        keys = whole_keys(load_agent(spec, None, folder).resolved())
+        endings = tuple(f".{key}" for key in settings)
+        if meant := [f"agent.{key}" for key in keys if key.endswith(endings)]:
+            return f"\nDid you mean to set {' or '.join(meant)}?"
+    return ""
 
 
 def _part(options: dict[str, Any]) -> Part[Agent]:

@@ -15,7 +15,7 @@ from clsim.recipes.parts import Family, Part
 from clsim.recipes.plugins import names_code
 from clsim.recipes.settings import whole_keys
 from clsim.wrappers.estimators import Adapter, is_estimator
-from clsim.wrappers.scaling import standardised
+from clsim.wrappers.scaling import behind_scaler, standardised
 
 AGENTS = Family(
     "agent",
@@ -40,11 +40,15 @@ class AgentRecipe:
 
     def build(self, problem: Problem) -> Agent:
         """The agent, or an InputError that says why it cannot run on this problem."""
+        scaled = self.part.kind in AGENTS.kinds
+        own = behind_scaler(problem) if scaled else problem
         try:
-            agent = self.part(problem)
+            agent = self.part(own)
         except InputError as error:
-            raise InputError(f"agent {self.name}: {error}") from None
-        return standardised(agent, problem) if self.part.kind in AGENTS.kinds else agent
+            shared = own.budget != problem.budget and "budget" in str(error)
+            note = f" Scaling the inputs leaves it {own.budget} of {problem.budget} bytes." * shared
+            raise InputError(f"agent {self.name}: {error}{note}") from None
+        return standardised(agent, problem) if scaled else agent
 
     def resolved(self) -> dict[str, Any]:
         return self.part.resolved() | {"joint": self.joint}

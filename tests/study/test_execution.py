@@ -280,6 +280,16 @@ def test_runs_have_one_thread_and_the_caller_keeps_its_own(lab):
         assert (met, counts()) == ([{1}], {2})
 
 
+def test_a_tables_scaler_comes_out_of_the_budget(lab):
+    options = {"evaluation": {"flops": False}, "budget": "300 kB"}
+    Path("t.csv").write_text(
+        "a,b,label\n" + "".join(f"{i * 7 % 101},{i},{i % 2}\n" for i in range(100))
+    )
+    world = {"source": "t.csv", "contexts": {"all": {}}}
+    summary = clsim.run(world, "replay", **options).summary
+    assert 250_000 < summary["memory_bytes"] <= 300_000
+
+
 def test_tensorboard_gets_the_whole_curve_and_the_diagnostics(lab):
     accumulator = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
     results = lab.run(options={"tensorboard": True}, agents=[lab.agent("Diagnosed", pause=0.025)])

@@ -2,3 +2,4 @@ description: Deep generative replay. Rehearses a VAE's dreams and stores no samp
 extends: finetune
 methods:
   - {kind: dgr}
+optimizer: {lr: 0.03}

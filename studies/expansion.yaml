@@ -6,18 +6,17 @@ worlds:
 seeds: 3
 budget: 6 MB
 evaluation: {flops: false}
-set: {agent.optimizer.kind: adam}
+# Of 1e-3, 3e-3 and 1e-2, this rate was the best for all six on validation data of seed 1000.
+set: {agent.optimizer: {kind: adam, lr: 3e-3}}
 agents:
-  - {extends: separate, tune: &rate {optimizer.lr: [1e-3, 3e-3, 1e-2]}}
-  - {extends: progressive, tune: *rate}
-  - {extends: packnet, network: {body: {hidden: [250, 250]}, release: 0.8}, tune: *rate}
+  - separate
+  - progressive
+  - {extends: packnet, network: {body: {hidden: [250, 250]}, release: 0.8}}
   # The last three share one trunk between the contexts, and rehearse in the bytes that it leaves.
   - name: fixed-small
     network: &small {hidden: [50, 50]}
     methods: [&rehearse {kind: derpp, batch: 32, alpha: 0.1, beta: 1}]
-    tune: *rate
-  - {name: fixed-large, network: {hidden: [200, 200]}, methods: [*rehearse], tune: *rate}
+  - {name: fixed-large, network: {hidden: [200, 200]}, methods: [*rehearse]}
   - name: grow-on-need
     network: *small
     methods: [*rehearse, {kind: net2net, by: 1, threshold: 0.14, patience: 2500}]
-    tune: *rate

@@ -2,11 +2,13 @@
 
 import math
 
+from clsim.learning.expansion.separate import Separate
 from clsim.learning.learner import Learner
 from clsim.learning.networks.network import count_parameters
 from clsim.system.footprint import measure
 
-HEADROOM = 0.03  # for new heads and for the detector's new contexts
+HEADROOM = 0.03  # for the detector's new contexts, and other small change
+HEADS = 20  # to keep room for, where each context has one
 
 
 def fit_to_budget(learner: Learner, other_bytes: int, budget: int) -> None:
@@ -18,15 +20,20 @@ def fit_to_budget(learner: Learner, other_bytes: int, budget: int) -> None:
     window, capacity = learner.window, learner.window.capacity
     for store in (*stores, window):
         store.resize(0)
-    fixed = measure(learner).bytes
-    spare = max(0.0, budget * (1 - HEADROOM) - other_bytes - fixed)
+    fixed, parameters = measure(learner), count_parameters(network)
+    # Each new parameter brings its optimiser state, its anchors and its teacher's copy along.
+    bytes_each = fixed.bytes / parameters + network.isolates
+    spare = max(0.0, budget * (1 - HEADROOM) - other_bytes - fixed.bytes)
+    if learner.model.routed:
+        spare -= min(spare / 4, HEADS * count_parameters(network.head) * bytes_each)
     room = int(spare / (2 if stores else 1) / window.bytes_per_sample)
     window.resize(min(capacity, max(1, room)))
     spare = max(0.0, spare - window.capacity * window.bytes_per_sample)
 
-    parameters = count_parameters(network)
-    # Each new parameter brings its optimiser state, its anchors and its teacher's copy along.
-    bytes_each = fixed / parameters + network.isolates
+    if isinstance(network, Separate):  # only the column in training has optimiser state
+        in_training = fixed.memory["optimiser"] / parameters + 1
+        bytes_each -= in_training
+        network.training_overhead = in_training / bytes_each
     growers = [method for method in learner.methods if method.grows] + [network] * network.grows
     first = bytes_each * max((getattr(part, "next_growth", 0) for part in growers), default=0)
     if first > spare:

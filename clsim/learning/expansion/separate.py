@@ -23,6 +23,7 @@ class Separate(Network):
     repeatable = True
     isolates = grows = True
     frozen: frozenset[Tensor | nn.Module] = frozenset()  # as the bodies came, and so for good
+    training_overhead = 0.0  # what a parameter in training costs beside itself, in parameters
 
     def __init__(
         self, problem: Problem, body: BodyPart = Part("mlp"), cap: PositiveInt | None = None
@@ -37,6 +38,11 @@ class Separate(Network):
     def next_growth(self) -> int:
         """The parameters of another column, at least."""
         return count_parameters(self.body)
+
+    def has_room_for(self, parameters: int) -> bool:
+        largest = max(parameters, *map(count_parameters, self.columns))
+        overhead = self.training_overhead * (largest - count_parameters(self.body))
+        return super().has_room_for(parameters + math.ceil(overhead))
 
     def features(self, x: Tensor, tags: Tags) -> Tensor:
         return each_tag(lambda x, tag: as_features(self.columns[self.column_of[tag]](x)), x, tags)

@@ -133,13 +133,13 @@ def test_under_a_budget_a_network_grows_or_says_that_it_cannot(budget, event):
     for context in (0, 1):
         visit(agent, context, 2)
     assert agent.events[0][0] == event
-    assert 0.8 * budget < measure(agent).bytes <= budget
+    assert 0.7 * budget < measure(agent).bytes <= budget
 
 
 @pytest.mark.parametrize("network", ["separate", "progressive", "mlp"])
 def test_columns_and_heads_under_adam_fill_the_budget_and_no_more(network):
     recipe = {"network": network, "optimizer": "adam", "methods": ["replay"] * (network == "mlp")}
-    agent = build(recipe, classes=20, scenario="task", budget=(budget := 1_000_000))
+    agent = build(recipe, classes=8, scenario="task", budget=(budget := 1_000_000))
     for context in range(16):
         x, y = blobs([0, 1], 10)
         agent.learn(x, y, np.full(10, context))

@@ -44,7 +44,7 @@ def check_agent(agent: AgentRecipe | AgentSpec) -> list[Finding]:
     refusals = []
     with randomness.undisturbed():
         for world in trial_worlds():
-            trial = _Trial(recipe, world)
+            trial = _Checkup(recipe, world)
             try:
                 Harness.build(recipe, trial.world.problem())
             except InputError as refusal:
@@ -65,7 +65,7 @@ def _finding(name: str, check: Callable[[], str]) -> Finding:
         return Finding(name, False, str(error))
 
 
-class _Trial:
+class _Checkup:
     """Each check says what held, or raises an AgentError that says what to mend."""
 
     def __init__(self, agent: AgentRecipe, world: WorldRecipe):

@@ -22,7 +22,7 @@ from clsim.world import Episode, World, WorldRecipe
 TICK_SECONDS = 0.1
 WEIGHED_EVENTS = 200  # growth curves step exactly at this many events; later ones are only listed
 
-Progress = Callable[[int, int], None]  # steps done, of all
+OnProgress = Callable[[int, int], None]  # steps done, of all
 
 
 @dataclass
@@ -38,7 +38,7 @@ class RunState:
     stream_seconds: float = 0.0
 
 
-class Checkpoint(Protocol):
+class Checkpointer(Protocol):
     def restore(self) -> RunState | None:
         """The state to resume from, if there is one."""
 
@@ -53,8 +53,8 @@ def evaluate(
     evaluation: Evaluation | None = None,
     device: str = "cpu",
     budget: int | None = None,
-    progress: Progress | None = None,
-    checkpoint: Checkpoint | None = None,
+    progress: OnProgress | None = None,
+    checkpoint: Checkpointer | None = None,
 ) -> RunRecord:
     """Run one agent through one world.
 

@@ -28,7 +28,7 @@ def build_optimizer(
     is_ours = isinstance(kind, type) and issubclass(kind, Optimizer)
     optimizer = part(weights) if is_ours else TorchOptimizer(weights, part)
     if scheduler:
-        optimizer.follow(Schedule(scheduler, optimizer.base_lr))
+        optimizer.follow(RateSchedule(scheduler, optimizer.base_lr))
     return optimizer
 
 
@@ -88,7 +88,7 @@ class TorchOptimizer(Optimizer):
         self.inner.zero_grad()
 
 
-class Schedule:
+class RateSchedule:
     """A torch scheduler's rates, read off a stand-in so that any optimiser can follow them."""
 
     def __init__(self, make: Part[LRScheduler], lr: float):

@@ -14,7 +14,7 @@ from clsim.assembly import AGENTS
 from clsim.recipes.catalogue import Shelf, catalogue
 from clsim.recipes.parts import Family, Part, options_model
 from clsim.study.recipe import StudyBlock, StudyFile
-from clsim.world import layouts, schedules
+from clsim.world import layouts, protocols, schedules
 from clsim.world.data import NAMED, DataOptions
 from clsim.world.recipe import WorldOptions
 from clsim.world.sources import GENERATORS
@@ -61,7 +61,7 @@ class Writer:
         named = {"type": "object", "additionalProperties": {"anyOf": context}}
         world["properties"] |= {
             "source": source,
-            "contexts": {"anyOf": [*map(self._model, layouts.FORMS.values()), named]},
+            "contexts": {"anyOf": [*map(self._model, protocols.FORMS.values()), named]},
             "schedule": {"anyOf": schedule},
             **_shared_keys("world"),
             **more,

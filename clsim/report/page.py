@@ -33,7 +33,7 @@ from clsim.system import files, resources
 if TYPE_CHECKING:
     from clsim.results.folder import ResultsFolder
 
-Block = Chart | Table | record.Listing
+Exhibit = Chart | Table | record.Listing
 
 _MOST_WORKERS = 8
 _RECIPES = "What was run"
@@ -58,13 +58,13 @@ class Chapter:
     description: str = ""
     sections: dict[str, list[str]] = field(default_factory=dict)  # heading: blocks as HTML
 
-    def add(self, heading: str, blocks: Iterable[Block]) -> None:
+    def add(self, heading: str, blocks: Iterable[Exhibit]) -> None:
         """Figures are drawn, saved and let go one at a time. An empty section is left out."""
         with plotting.house_style():
             for block in blocks:
                 self.sections.setdefault(heading, []).append(self._html(block))
 
-    def _html(self, block: Block) -> str:
+    def _html(self, block: Exhibit) -> str:
         macros: Any = _TEMPLATES.get_template("blocks.html").module
         if isinstance(block, Chart):
             images = plotting.export(block.figure, ["pdf", "png"] if self.root else ["png"])

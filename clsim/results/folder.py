@@ -61,7 +61,7 @@ class ResultsFolder:
     @cached_property
     def runs(self) -> Mapping[RunKey, RunRecord]:
         """`runs[world, agent, seed]`: each finished run in full, read when asked for."""
-        return _Runs(dict(self._paths(finished=True)), self.run_type)
+        return _StoredRuns(dict(self._paths(finished=True)), self.run_type)
 
     @cached_property
     def failures(self) -> dict[RunKey, str]:
@@ -144,7 +144,7 @@ class ResultsFolder:
         return f"<Results {self.name!r}: {len(self._found)} runs in {self.folder}>"
 
 
-class _Runs(Mapping[RunKey, RunRecord]):
+class _StoredRuns(Mapping[RunKey, RunRecord]):
     def __init__(self, folders: dict[RunKey, Path], run_type: type[RunRecord]):
         self.folders, self.run_type = folders, run_type
 

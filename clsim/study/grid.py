@@ -103,7 +103,7 @@ class _Searches(Options):
 
 
 @dataclass(frozen=True, eq=False)
-class _Entry:
+class _Line:
     """A line of `worlds` or `agents`. Keys are the recipe's own, with no `agent.` in front."""
 
     spec: Any
@@ -113,7 +113,7 @@ class _Entry:
     tune: dict[str, list[Any]]
 
 
-_Point = tuple[_Entry, Settings]  # an entry at one point of its sweep
+_Point = tuple[_Line, Settings]  # an entry at one point of its sweep
 
 
 def expand(study: Study, worlds: Sequence[str] = (), agents: Sequence[str] = ()) -> list[Cell]:
@@ -158,7 +158,7 @@ def expand(study: Study, worlds: Sequence[str] = (), agents: Sequence[str] = ())
     return _merge_namesakes(cells, study.where)
 
 
-def _entries(block: StudyBlock, target: str, study: Study) -> list[_Entry]:
+def _entries(block: StudyBlock, target: str, study: Study) -> list[_Line]:
     entries = []
     for position, spec in enumerate(getattr(block, f"{target}s")):
         where, own = f"{study.where}: {target}s.{position}", {}
@@ -177,11 +177,11 @@ def _entries(block: StudyBlock, target: str, study: Study) -> list[_Entry]:
         keys_used = [*settings, *sweep, *tune]
         if twice := [key for key in keys_used if keys_used.count(key) > 1]:
             raise InputError(f"{where}: {twice[0]} is in two of `set`, `sweep` and `tune`.")
-        entries.append(_Entry(spec, target, settings, sweep, tune))
+        entries.append(_Line(spec, target, settings, sweep, tune))
     return entries
 
 
-def _count(block: StudyBlock, worlds: list[_Entry], agents: list[_Entry]) -> int:
+def _count(block: StudyBlock, worlds: list[_Line], agents: list[_Line]) -> int:
     def size(choices: dict[str, list[Any]]) -> int:
         return prod(map(len, choices.values()))
 
@@ -197,7 +197,7 @@ def _points(choices: dict[str, list[Any]]) -> Iterator[Settings]:
 
 
 def _variants(points: list[_Point], study: Study, loader: Callable[..., Any]) -> list[Variant]:
-    def recipe(entry: _Entry, settings: Settings) -> Any:
+    def recipe(entry: _Line, settings: Settings) -> Any:
         return loader(entry.spec, entry.settings | settings, study.folder)
 
     variants = []
@@ -237,7 +237,7 @@ def _load_agent(spec: Any, settings: Settings, folder: Path) -> AgentRecipe:
 
 
 def _select(
-    blocks: list[list[_Entry]], patterns: Sequence[str], target: str, study: Study
+    blocks: list[list[_Line]], patterns: Sequence[str], target: str, study: Study
 ) -> list[list[_Point]]:
     """The points of each block's sweeps whose names match a pattern; all, without patterns."""
     points = [[(e, point) for e in block for point in _points(e.sweep)] for block in blocks]
@@ -246,7 +246,7 @@ def _select(
     with _naming(study):
         bases = {entry: _base_name(entry, study.folder) for block in blocks for entry in block}
 
-    def matches(entry: _Entry, point: Settings, pattern: str) -> bool:
+    def matches(entry: _Line, point: Settings, pattern: str) -> bool:
         name = variant_name(bases[entry], point)
         return pattern in (name, bases[entry]) or fnmatchcase(name, pattern)
 
@@ -257,7 +257,7 @@ def _select(
     return [[own for own in block if any(matches(*own, p) for p in patterns)] for block in points]
 
 
-def _base_name(entry: _Entry, folder: Path) -> str:
+def _base_name(entry: _Line, folder: Path) -> str:
     if isinstance(entry.spec, AgentRecipe | WorldRecipe):
         return entry.spec.name
     if entry.target == "agent":

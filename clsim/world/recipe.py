@@ -16,7 +16,8 @@ from clsim.recipes.parts import Part
 from clsim.recipes.validation import Options, validate
 from clsim.world.base import Base
 from clsim.world.data import DataOptions
-from clsim.world.layouts import ContextOptions, Contexts, SourceGroups
+from clsim.world.layouts import ContextOptions
+from clsim.world.protocols import Contexts, SourceGroups
 from clsim.world.schedules import InSequence, Schedule, Steps
 from clsim.world.sources import Source, content
 from clsim.world.stream import Labels

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 ENDLESS_EPOCH = 1000  # samples
 Steps = Annotated[int, Field(ge=1, le=MAX_STEPS)]
-Step = Annotated[int, Field(ge=0, le=MAX_STEPS)]
+StepNumber = Annotated[int, Field(ge=0, le=MAX_STEPS)]
 Epochs = Annotated[float, Field(gt=0, le=1e6)]
 VisitEpochs = Annotated[
     Epochs | Annotated[tuple[Epochs, ...], Field(min_length=1)],
@@ -47,7 +47,7 @@ class InSequence(Options):
     steps: VisitSteps | None = None  # per visit, in place of epochs
     order: Order | None = None
     repeats: Annotated[int, Field(ge=1)] = 1
-    blend: Step = 0
+    blend: StepNumber = 0
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -96,10 +96,10 @@ class Walk(Options):
     dwell: Steps = 100  # the mean length of a visit
     min_dwell: Steps = 1
     fixed: bool = False  # every visit lasts exactly `dwell`
-    blend: Step = 0
+    blend: StepNumber = 0
     start: Name | None = None  # by default the first context
     edges: tuple[Edge, ...] | None = None
-    opens: dict[Name, Step] = Field(default_factory=dict)
+    opens: dict[Name, StepNumber] = Field(default_factory=dict)
     explore: bool = False  # go to a neighbour not yet visited whenever there is one
 
     def timeline(self, context_set: ContextSet, batch_size: int, rng: Rng) -> Timeline:

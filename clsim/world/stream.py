@@ -39,7 +39,7 @@ class Labels(Options):
     missing: Share = 0
 
 
-class _Block(NamedTuple):
+class _StreamBlock(NamedTuple):
     starts: list[int]
     truth: Batch
     told: Array  # the labels as the feed gives them
@@ -61,7 +61,7 @@ class Stream:
         self._dealer = Dealer(context_set, timeline, mixed, seed)
         samples = min(BLOCK_SAMPLES, BLOCK_VALUES // prod(self._sampler.input_shape))
         self._block_steps = max(1, samples // int(np.diff(timeline.starts).max()))
-        self._blocks: dict[int, _Block] = {}  # in order of last use
+        self._blocks: dict[int, _StreamBlock] = {}  # in order of last use
 
     def batch(self, step: int) -> Batch:
         """The step's samples with their true labels, as read-only views."""
@@ -83,7 +83,7 @@ class Stream:
             y = y[delivered]
         return x[rows], y, contexts[rows], fresh[rows], delivered
 
-    def _locate(self, step: int) -> tuple[_Block, slice]:
+    def _locate(self, step: int) -> tuple[_StreamBlock, slice]:
         number, within = divmod(step, self._block_steps)
         block = self._blocks.pop(number) if number in self._blocks else self._make_block(number)
         self._blocks[number] = block
@@ -91,7 +91,7 @@ class Stream:
             del self._blocks[next(iter(self._blocks))]
         return block, slice(block.starts[within], block.starts[within + 1])
 
-    def _make_block(self, number: int) -> _Block:
+    def _make_block(self, number: int) -> _StreamBlock:
         first = number * self._block_steps
         starts = self._timeline.starts[first : first + self._block_steps + 1]
         start, stop = int(starts[0]), int(starts[-1])
@@ -115,7 +115,9 @@ class Stream:
         told, delivered = self._corrupt(y, members, keyed(self._seed, "labels", number))
         for part in (x, y, owners, fresh, told, delivered):
             part.flags.writeable = False
-        return _Block((starts - starts[0]).tolist(), Batch(x, y, owners, fresh), told, delivered)
+        return _StreamBlock(
+            (starts - starts[0]).tolist(), Batch(x, y, owners, fresh), told, delivered
+        )
 
     def _fetch(
         self, members: dict[Context, Array], picks: Array, places: Array, rng: Rng

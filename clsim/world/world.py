@@ -11,7 +11,8 @@ from clsim.errors import InputError
 from clsim.world.base import BaseSet
 from clsim.world.context_set import ContextSet
 from clsim.world.data import DataOptions
-from clsim.world.layouts import Layout, lay_out
+from clsim.world.layouts import Layout
+from clsim.world.protocols import lay_out
 from clsim.world.randomness import keyed
 from clsim.world.recipe import WorldRecipe
 from clsim.world.sampler import open_sampler

@@ -136,7 +136,7 @@ class _River(_Estimator):
                 f"this estimator tells two classes apart, and the world has {problem.n_classes}. "
                 "Wrap it in river.multiclass.OneVsRestClassifier."
             )
-        self.table = _Table(problem, scaled)
+        self.table = _RiverRows(problem, scaled)
         if self.table.text is not None:
             self.table.one_hot = self._refuses(self.table.examples(), (TypeError, ValueError))
         if problem.columns:
@@ -164,7 +164,7 @@ class _River(_Estimator):
             self.estimator.learn_one(row, target)
 
 
-class _Table:
+class _RiverRows:
     """Rows as River takes them: by the columns' names or else positions. A gap is left out."""
 
     def __init__(self, problem: Problem, scaled: bool):

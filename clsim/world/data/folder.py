@@ -41,10 +41,10 @@ class Position(NamedTuple):
     context: str = ""
 
 
-Listing = dict[Position, list[str]]
+ImageFiles = dict[Position, list[str]]
 
 
-def list_images(root: Path, options: DataOptions) -> Listing:
+def list_images(root: Path, options: DataOptions) -> ImageFiles:
     ignored = re.compile("|".join(map(translate, (*_LITTER, *options.ignore))), re.I)
     levels: tuple[str, ...] = options.levels or ("class",)
     if "split" not in levels and any(
@@ -62,7 +62,7 @@ def list_images(root: Path, options: DataOptions) -> Listing:
     trained = {position.label: path for position, path in found if position.split == "train"}
     if not options.levels:
         _require_classes([*trained.values()], ignored)
-    listing: Listing = {}
+    listing: ImageFiles = {}
     for position, path in found:
         if position.label not in trained:
             raise InputError(
@@ -73,7 +73,7 @@ def list_images(root: Path, options: DataOptions) -> Listing:
     return listing
 
 
-def read_folder(listing: Listing, options: DataOptions) -> Dataset:
+def read_folder(listing: ImageFiles, options: DataOptions) -> Dataset:
     """A validation folder is the test part if there is no other, and else joins the training."""
     if options.context and (options.context != "context" or "context" not in options.levels):
         raise InputError(

@@ -94,8 +94,8 @@ def find(
     if shelf == "world" and (path.suffix.lower() in _DATA_SUFFIXES or os.path.isdir(path)):  # noqa: PTH112
         raise InputError(
             f"{path} is not a world's recipe. To stream its data, write a YAML file with the "
-            f"lines `source: {path}` and `contexts: {{all: {{}}}}`, and name that file. Add "
-            "`schedule: rows` to keep the samples in their order, as a log needs."
+            f"line `source: {path}`, and name that file. Add `schedule: rows` to keep the samples "
+            "in their order, as a log needs."
         )
     if not os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it accepts overlong names)
         name = path.name if path == Path(spec) else str(spec)

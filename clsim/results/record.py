@@ -15,6 +15,7 @@ import numpy as np
 
 from clsim.agent import Array
 from clsim.errors import InputError
+from clsim.results import layout
 
 FORMAT = 2
 NO_BELIEF = -1
@@ -216,18 +217,18 @@ class RunRecord:
         """Write arrays.npz, then run.json. Both open without clsim."""
         path = Path(folder)
         path.mkdir(parents=True, exist_ok=True)
-        np.savez_compressed(path / "arrays.npz", allow_pickle=False, **self.arrays)
+        np.savez_compressed(path / layout.ARRAYS, allow_pickle=False, **self.arrays)
         record = {"summary": self.summary, "meta": {"format": FORMAT} | self.meta}
-        (path / "run.json").write_text(json.dumps(record, indent=1, default=str), "utf-8")
+        (path / layout.RUN).write_text(json.dumps(record, indent=1, default=str), "utf-8")
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "RunRecord":
         path = Path(folder)
         try:
-            record = json.loads((path / "run.json").read_bytes())
+            record = json.loads((path / layout.RUN).read_bytes())
             summary, meta = summary_row(**record["summary"]), record["meta"]
             newer = meta["format"] > FORMAT
-            with (path / "arrays.npz").open("rb") as file:
+            with (path / layout.ARRAYS).open("rb") as file:
                 arrays = dict(np.load(file, allow_pickle=False))
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
             raise InputError(f"{path} holds no readable run: {error!r}.") from None

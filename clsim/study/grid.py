@@ -265,14 +265,9 @@ def _base_name(entry: _Line, folder: Path) -> str:
     return load(entry.spec, "world", None, folder).name
 
 
-def is_replayed(world: WorldRecipe) -> bool:
-    """Every seed of such a world is the same stream, so other seeds give no other data."""
-    return world.options.schedule.kind == "rows"
-
-
 def _cell(world: Variant, agent: Variant, block: StudyBlock, tuned: bool, where: str) -> Cell:
     evaluation = block.evaluation
-    if tuned and is_replayed(world.recipe) and not evaluation.warm_up:
+    if tuned and world.recipe.options.row_order and not evaluation.warm_up:
         evaluation = evaluation.model_copy(update={"warm_up": WARM_UP})
     conditions = Conditions(evaluation=evaluation, budget=block.budget, device=block.device)
     if not agent.candidates:

@@ -56,9 +56,7 @@ def measure(
         earlier = layout.read_transfer(folder)
         if not earlier or (earlier["world"], earlier["agent"]) != cell.names:
             raise InputError(f"{folder} holds another {layout.TRANSFER}. Choose another --out.")
-    Store(
-        folder, runner.display.say
-    )  # refuses a folder of other things now, and not after the runs
+    Store(folder, runner.display.say)  # refuses a folder of other things before the runs
     measured = runner.run(list(pairs.values()), folder / "pairs", "pairs", "", overwrite)
     if not measured.ok:
         return measured

@@ -9,7 +9,7 @@ from clsim.errors import InputError
 from clsim.results.folder import ResultsFolder
 from clsim.results.names import variant_name
 from clsim.results.record import COLUMNS
-from clsim.study.grid import Cell, Variant, is_replayed
+from clsim.study.grid import Cell, Variant
 from clsim.world import World, WorldRecipe, load_world
 
 
@@ -23,7 +23,7 @@ def trials(cell: Cell) -> list[Cell]:
     if count := cell.tuning.contexts:
         cuts["contexts"] = count
         ends += [_arrival(world.recipe, count, seed) for seed in cell.tuning.seeds]
-    if is_replayed(world.recipe):
+    if world.recipe.options.row_order:
         # Only rows that no reported run scores. Held-out rows come from all over the file.
         update = {"split": "test", "probes": False, "warm_up": 0.0}
         cuts["first"] = share = cell.conditions.evaluation.warm_up
@@ -62,7 +62,7 @@ def choose(cell: Cell, own_trials: list[Cell], results: ResultsFolder) -> dict[s
     sign = -1 if COLUMNS[metric].higher_is_better else 1
     ranked = sorted((sign * score, i) for i, score in enumerate(scores) if score is not None)
     if not ranked:
-        kind = "an online one" if is_replayed(cell.world.recipe) else "another"
+        kind = "an online one" if cell.world.recipe.options.row_order else "another"
         raise InputError(
             f"tuning.metric: {metric} is undefined for {cell.agent.name} on {cell.world.name}. "
             f"Choose {kind}."
@@ -72,7 +72,9 @@ def choose(cell: Cell, own_trials: list[Cell], results: ResultsFolder) -> dict[s
         "metric": metric,
         "seeds": seeds,
         "contexts": cell.tuning.contexts,
-        "warm_up": cell.conditions.evaluation.warm_up if is_replayed(cell.world.recipe) else None,
+        "warm_up": cell.conditions.evaluation.warm_up
+        if cell.world.recipe.options.row_order
+        else None,
         "position": ranked[0][1],
         "chosen": settings[ranked[0][1]],
         "candidates": [{"settings": s, "score": v} for s, v in zip(settings, scores, strict=True)],
@@ -90,7 +92,7 @@ def with_choice(cell: Cell, choice: dict[str, Any] | None) -> Cell | None:
 
 def _arrival(recipe: WorldRecipe, count: int, seed: int) -> int:
     """The step at which a trial's stream first leaves its first `count` contexts."""
-    world = World(recipe, seed, validation=not is_replayed(recipe))
+    world = World(recipe, seed, validation=not recipe.options.row_order)
     arrivals = {visit.context: visit.start for visit in reversed(world.visits)}
     return [*sorted(arrivals.values())[count:], world.steps][0]
 

@@ -35,6 +35,11 @@ class WorldOptions(Options):
     test_samples: Annotated[int, Field(ge=1, le=100_000)] = 200  # per context, from a generator
     max_steps: Steps | None = None
 
+    @property
+    def row_order(self) -> bool:
+        """Whether it replays a file in its order, so that every seed is the same stream."""
+        return self.schedule.kind == "rows"
+
 
 @dataclass(frozen=True)
 class WorldRecipe:
@@ -91,7 +96,7 @@ def _fit_to_data(options: WorldOptions, source: DataOptions, where: str) -> dict
             raise InputError(f"{where}: contexts.column: `source.context` names another.")
         source = source.model_copy(update={"context": contexts.column})
     # One context has nothing to forget, so only the prequential score counts: on every row.
-    whole = options.schedule.kind == "rows" and isinstance(contexts, dict) and len(contexts) == 1
+    whole = options.row_order and isinstance(contexts, dict) and len(contexts) == 1
     if whole and source.test_fraction is None:
         source = source.model_copy(update={"test_fraction": 0.0})
     return {"source": source, "contexts": contexts}

@@ -43,7 +43,7 @@ class World:
         self._options = options = recipe.options
         self.scenario, self.reveal = options.scenario, options.reveal
         self.label_delay, self.batch_size = options.labels.delay, options.batch_size
-        self.row_order = options.schedule.kind == "rows"
+        self.row_order = options.row_order
         try:
             layout = self._lay_out()
             self._context_set = ContextSet(layout, self.scenario, seed)

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import struct
-import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from clsim.errors import InputError
-from clsim.system.files import data_folder
+from clsim.system.files import atomic, data_folder
 from clsim.system.resources import require_memory
 
 Arrays = dict[str, np.ndarray]
@@ -45,14 +44,8 @@ def read_npz(path: Path) -> Arrays:
 
 def write_npz(path: Path, arrays: Mapping[str, Any]) -> None:
     """Readers see the whole file or none of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            np.savez(file, **arrays)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic(path) as draft:
+        np.savez(draft, **arrays)
 
 
 def remembered(subject: object, version: object, compute: Callable[[], Arrays]) -> Arrays:

@@ -63,6 +63,7 @@ class Agent(Protocol):
       is. Without it, cued probes teach a deep copy.
     - `pretrain(x, y)`: the world's base set, if it has one, before the stream.
     - `events`: a growing list of `(kind, text)`, kind "growth" or "limit", shown in the report.
+    - `grew`: in an agent that is meant to grow, whether it has. Rankings mark one that never did.
     - `diagnostics()`: `{name: number}`, drawn as curves. It changes nothing; no copy is asked.
     - `dream(n)`: n inputs from the agent's generator, or None. It changes nothing.
     - `activations(x)`: `{layer: array}` from first layer to last. It changes nothing.

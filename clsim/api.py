@@ -17,7 +17,7 @@ from clsim.results.folder import ResultsFolder
 from clsim.results.record import RunRecord
 from clsim.results.spread import Spread
 from clsim.study import job
-from clsim.study.grid import Cell, expand
+from clsim.study.grid import GridCell, expand
 from clsim.study.progress import Display
 from clsim.study.recipe import load_study
 from clsim.study.runner import Runner, check_device
@@ -135,7 +135,7 @@ def measure_transfer(
     return Results(found.folder, found.asked)
 
 
-def _single(study: dict[str, Any], settings: Mapping[str, Any] | None) -> Cell:
+def _single(study: dict[str, Any], settings: Mapping[str, Any] | None) -> GridCell:
     cell, *others = expand(load_study(study, settings))
     if others or cell.tuning:
         raise InputError("`sweep` and `tune` make several agents or worlds: use clsim.run_study.")

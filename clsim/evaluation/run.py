@@ -92,6 +92,8 @@ def evaluate(
     problem = state.harness.problem
     row = {"world": world_recipe.name, "agent": agent_recipe.name, "seed": seed, "status": "ok"}
     row |= {"seconds": state.seconds, "stream_seconds": state.stream_seconds}
+    if isinstance(grew := getattr(state.harness.agent, "grew", None), bool):
+        row["grew"] = grew
     summary, arrays = summarise(row, world, problem, options, plan, state.trace, state.log)
     meta = describe(world_recipe, agent_recipe, world, problem, options, state.log)
     return RunRecord(summary, arrays, meta)

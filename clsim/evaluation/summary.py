@@ -62,6 +62,11 @@ class _Summary:
         start, scored = int(warm_up * len(sizes)), first.copy()
         scored[: sizes[:start].sum()] = False
         self.row |= online_scores(trace, scored, self.problem.n_classes)
+        if self.world.row_order and scored.any():
+            copies = self.world.duplicates()
+            distinct = online_scores(trace, scored & ~copies, self.problem.n_classes)
+            self.row["duplicate_rows"] = copies[scored].mean()
+            self.row[f"distinct_{self.score_name}"] = distinct.get(f"online_{self.score_name}")
         fresh = stream.per_step(first, sizes).astype(np.int64)
         self.row |= {
             "warm_up": warm_up,

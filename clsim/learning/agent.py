@@ -78,7 +78,8 @@ class NeuralAgent:
         self.learner = self.make_learner(
             model, parts, window=window, hide_unmet=outputs == "met", updates=updates
         )
-        self.grows = routed or any(part.grows for part in parts)
+        expands = net.grows or any(part.grows for part in parts)
+        self.grows, self._first_size = routed or expands, _body_size(net) if expands else None
         if problem.budget is not None:
             model.optimizer.reserve()
             self.fit(problem.budget, self.detector.reserved or measure(self.detector).bytes)
@@ -96,6 +97,11 @@ class NeuralAgent:
     @property
     def events(self) -> list[tuple[str, str]]:
         return self.learner.model.network.events
+
+    @property
+    def grew(self) -> bool | None:
+        first = self._first_size
+        return None if first is None else _body_size(self.learner.model.network) > first
 
     def see(self, x: Array, context: Array | None = None) -> None:
         self.detector.see(x, context)
@@ -152,6 +158,10 @@ class NeuralAgent:
                 self.learner.consolidate(event.tick)
             else:
                 self.learner.learn(Samples(*event))
+
+
+def _body_size(network: Network) -> int:
+    return sum(parameter.numel() for parameter in network.body_parameters())
 
 
 def _is_routed(heads: str, network: Network, detector: Detector) -> bool:

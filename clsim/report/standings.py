@@ -35,6 +35,7 @@ _BASELINES = {  # by the column that ranks
         Baseline("majority", "one label", "final_majority_accuracy", "final_beats_majority"),
     ),
 }
+_DUPLICATES = 0.01  # of a replayed file, at which a ranking shows the score without them
 _IMBALANCE = 0.05  # between accuracy and balanced accuracy, at which a ranking shows both
 
 
@@ -58,6 +59,7 @@ class Standings:
         self.regression = self.has("online_error") or self.has("final_error")
         self.cued = any(row["probe"] == "cued" for row in self.rows)
         self.replayed = any(row["row_order"] for row in self.rows)
+        self.duplicates = self._most("duplicate_rows")
         self.scoring = scoring(self.regression, self.rows)
         self.by_online = self.scoring.rank == self.scoring.online
         self.joint = [agent for agent in self.by_agent if any(self.values(agent, "joint"))]
@@ -94,7 +96,8 @@ class Standings:
             for row in self.rows
         )
         kin = [balanced, "kappa_temporal"] if self.replayed else [balanced] * telling
-        return list(dict.fromkeys([rank, *kin, self.scoring.online, self.scoring.final]))
+        distinct = [f"distinct_{self.scoring.name}"] * (self.duplicates >= _DUPLICATES)
+        return list(dict.fromkeys([rank, *distinct, *kin, self.scoring.online, self.scoring.final]))
 
     def rank(self, agent: str) -> str:
         """Equal means share a rank."""
@@ -132,6 +135,8 @@ class Standings:
             flags.append("over budget")
         if any(self.values(agent, "limits_met")):
             flags.append("met a limit")
+        if self.mean(agent, "grew") == 0:
+            flags.append("never grew")
         if agent in self.failed:
             flags.append(f"{len(self.failed[agent])} failed")
         elif 0 < len(self.by_agent.get(agent, [])) < len(self.seeds):
@@ -142,7 +147,7 @@ class Standings:
         return ["not above baseline"] * bool(self.unbeaten(agent)) + self.flags(agent)
 
     def verdicts(self) -> list[str]:
-        """A sentence for each baseline that is not beaten, with the agents that fall short."""
+        """What undoes the ranking: each baseline that is not beaten, and duplicate rows."""
         sentences, write = [], self.measure(self.scoring.rank).write
         sign = -1 if self.scoring.higher_is_better else 1
         for baseline, scores in self.baselines().items():
@@ -156,6 +161,11 @@ class Standings:
                         f"{wording.listed(agents)} {'do' if agents[1:] else 'does'} not beat the "
                         f"{baseline.name} baseline ({write(level)}){how}."
                     )
+        if self.duplicates >= _DUPLICATES:
+            sentences.append(
+                f"{wording.percent(self.duplicates)} of the rows repeat an earlier row's inputs. "
+                "They are scored too, so memorising alone can earn credit."
+            )
         return sentences
 
     def conditions(self) -> list[str]:
@@ -172,10 +182,10 @@ class Standings:
             f"{baseline.name} answers {baseline.answer}" for baseline in self.baselines()
         ]:
             sentences.append(f"Baselines ignore the inputs: {', '.join(answers)}.")
-        if share := max((row.get("warm_up") or 0 for row in self.rows), default=0):
+        if share := self._most("warm_up"):
             lead = wording.number(100 * share)
             sentences.append(f"The first {lead}% of the stream is learned but not scored.")
-        if share := max((row.get("repeated_samples") or 0 for row in self.rows), default=0):
+        if share := self._most("repeated_samples"):
             sentences.append(
                 f"Samples repeated (up to {wording.number(100 * share)}% of the stream): "
                 f"online {self.scoring.name} counts only their first presentation."
@@ -196,6 +206,9 @@ class Standings:
         unit = "row" if self.replayed else "sample"
         extent = f" over {wording.plural(int(counts.pop()), unit)}" if len(counts) == 1 else ""
         return f"online (prequential) {self.scoring.name}{extent}"
+
+    def _most(self, column: str) -> float:
+        return max((row.get(column) or 0 for row in self.rows), default=0)
 
     def _badness(self, agent: str) -> float:
         mean = self.mean(agent, self.scoring.rank)

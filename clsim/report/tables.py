@@ -12,7 +12,7 @@ from clsim.results.spread import Spread, meaning
 
 
 @dataclass(frozen=True)
-class TableCell:
+class Cell:
     text: str
     aside: str = ""  # a margin, set small after the text
     strong: bool = False
@@ -31,14 +31,14 @@ class Table:
     title: str
     reading: str  # how to read it
     header: list[str]
-    rows: list[list[TableCell]]
+    rows: list[list[Cell]]
     words: int = 1  # so many leading columns hold words, and the rest numbers
     folded: bool = False
     terms: Mapping[str, str] = field(default_factory=dict)  # what each column means
     alert: str = ""  # what a reader must not miss
 
     def markdown(self) -> str:
-        def line(cells: list[TableCell]) -> str:
+        def line(cells: list[Cell]) -> str:
             written = []
             for cell in cells:
                 text, rest = (_MARKDOWN.sub(r"\\\g<0>", part) for part in cell.plain())
@@ -46,11 +46,11 @@ class Table:
             return f"| {' | '.join(written)} |\n"
 
         rule = "".join("|:--" if i < self.words else "|--:" for i in range(len(self.header)))
-        header = line([TableCell(title) for title in self.header])
+        header = line([Cell(title) for title in self.header])
         return f"{header}{rule}|\n" + "".join(map(line, self.rows))
 
     def latex(self, spread: Spread = "ci") -> str:
-        def line(cells: list[TableCell]) -> str:
+        def line(cells: list[Cell]) -> str:
             written = []
             for cell in cells:
                 text, rest = (_latex(part) for part in cell.plain())
@@ -62,7 +62,7 @@ class Table:
             rf"% Needs \usepackage{{booktabs}}. $\pm$ is {meaning(spread)} over the seeds.",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
-            line([TableCell(title) for title in self.header]),
+            line([Cell(title) for title in self.header]),
             r"\midrule",
             *map(line, self.rows),
             r"\bottomrule",
@@ -94,27 +94,27 @@ def _latex(text: str) -> str:
     return re.sub(r"^-(?=\d)", "$-$", text.translate(_LATEX))
 
 
-def agent_cell(world: Comparison, agent: str, ranking: bool = False) -> TableCell:
+def agent_cell(world: Comparison, agent: str, ranking: bool = False) -> Cell:
     flags = world.ranking_flags(agent) if ranking else world.flags(agent)
-    return TableCell(agent, colour=world.inks[agent].colour, flags=flags)
+    return Cell(agent, colour=world.inks[agent].colour, flags=flags)
 
 
-def mean_cell(world: Standings, agent: str, column: str, interval: bool = True) -> TableCell:
+def mean_cell(world: Standings, agent: str, column: str, interval: bool = True) -> Cell:
     """A mean with its margin, if the seeds differ."""
     values, measure = world.values(agent, column), world.measure(column)
     if not values:
-        return TableCell(wording.MISSING)
+        return Cell(wording.MISSING)
     asides = [world.margin(values, measure)] if interval else []
     if len(values) < len(world.by_agent[agent]):  # undefined on the other seeds
         asides.append(f"({wording.plural(len(values), 'seed')})")
     best = column == world.scoring.rank and world.rank(agent) == "1" and len(world.ranked) > 1
-    return TableCell(measure.write(fmean(values)), wording.paragraph(asides), strong=best)
+    return Cell(measure.write(fmean(values)), wording.paragraph(asides), strong=best)
 
 
-def baseline_cells(world: Standings) -> dict[str, TableCell]:
+def baseline_cells(world: Standings) -> dict[str, Cell]:
     measure = world.measure(world.scoring.rank)
     return {
-        f"{baseline.name} baseline": TableCell(
+        f"{baseline.name} baseline": Cell(
             measure.write(fmean(scores)), world.margin(scores, measure)
         )
         for baseline, scores in world.baselines().items()

@@ -56,6 +56,8 @@ _MEASURES = {
     "final_accuracy": Measure("Final accuracy", percent),
     "balanced_accuracy": Measure("Balanced accuracy", percent),
     "final_balanced_accuracy": Measure("Final balanced", percent),
+    "distinct_accuracy": Measure("Without duplicates", percent),
+    "distinct_error": Measure("Without duplicates", number),
     "kappa_temporal": Measure("Kappa temporal", hundredths),
     "online_error": Measure("Online error", number),
     "final_error": Measure("Final error", number),

@@ -70,7 +70,7 @@ class Variant:
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class GridCell:
     world: Variant
     agent: Variant
     seeds: list[int]
@@ -116,7 +116,7 @@ class _Line:
 _Point = tuple[_Line, Settings]  # an entry at one point of its sweep
 
 
-def expand(study: Study, worlds: Sequence[str] = (), agents: Sequence[str] = ()) -> list[Cell]:
+def expand(study: Study, worlds: Sequence[str] = (), agents: Sequence[str] = ()) -> list[GridCell]:
     """The study's cells, or those whose names match the patterns in `worlds` and `agents`."""
     entries = [
         [_entries(block, target, study) for target in ("world", "agent")] for block in study.blocks
@@ -265,24 +265,24 @@ def _base_name(entry: _Line, folder: Path) -> str:
     return load(entry.spec, "world", None, folder).name
 
 
-def _cell(world: Variant, agent: Variant, block: StudyBlock, tuned: bool, where: str) -> Cell:
+def _cell(world: Variant, agent: Variant, block: StudyBlock, tuned: bool, where: str) -> GridCell:
     evaluation = block.evaluation
     if tuned and world.recipe.options.row_order and not evaluation.warm_up:
         evaluation = evaluation.model_copy(update={"warm_up": WARM_UP})
     conditions = Conditions(evaluation=evaluation, budget=block.budget, device=block.device)
     if not agent.candidates:
-        return Cell(world, agent, block.seeds, conditions)
+        return GridCell(world, agent, block.seeds, conditions)
     if shared := set(block.seeds) & set(block.tuning.seeds):
         raise InputError(
             f"{where}: tuning.seeds: seed {min(shared)} is also reported. Tune on other seeds."
         )
-    return Cell(world, agent, block.seeds, conditions, block.tuning)
+    return GridCell(world, agent, block.seeds, conditions, block.tuning)
 
 
-def _merge_namesakes(cells: list[Cell], where: str) -> list[Cell]:
+def _merge_namesakes(cells: list[GridCell], where: str) -> list[GridCell]:
     """A name must mean one thing, or the tables would pool and pair different experiments."""
-    worlds: dict[str, Cell] = {}
-    merged: dict[tuple[str, str], Cell] = {}
+    worlds: dict[str, GridCell] = {}
+    merged: dict[tuple[str, str], GridCell] = {}
     for cell in cells:
         world, agent = cell.names
         first = merged.get(cell.names, cell)

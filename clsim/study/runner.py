@@ -10,7 +10,7 @@ from clsim.errors import InputError
 from clsim.results.folder import ResultsFolder
 from clsim.study import tuning
 from clsim.study.executors import Executor, InProcess, Processes
-from clsim.study.grid import Cell
+from clsim.study.grid import GridCell
 from clsim.study.job import Job
 from clsim.study.messages import Built, Ending, Message, Note
 from clsim.study.progress import Display
@@ -37,7 +37,7 @@ class Runner:
             require_tensorboard()
 
     def folder_for(
-        self, cells: list[Cell], name: str, out: Path | None, replace: bool, within: str = ""
+        self, cells: list[GridCell], name: str, out: Path | None, replace: bool, within: str = ""
     ) -> Path:
         """`out`; or else results/NAME, NAME-2, ...: the first that holds no other experiment."""
         if out is not None:
@@ -55,7 +55,7 @@ class Runner:
         return folder
 
     def run(
-        self, cells: list[Cell], folder: Path, name: str, description: str, replace: bool
+        self, cells: list[GridCell], folder: Path, name: str, description: str, replace: bool
     ) -> ResultsFolder:
         """Run whatever the folder lacks."""
         pending = self._pending(cells, self._open(folder, cells, replace))
@@ -80,7 +80,7 @@ class Runner:
         if self.executor:
             self.executor.close()
 
-    def _open(self, folder: Path, cells: list[Cell], replace: bool) -> Store:
+    def _open(self, folder: Path, cells: list[GridCell], replace: bool) -> Store:
         store = Store(folder, self.display.say)
         if not replace and (conflict := store.conflict(cells)):
             raise InputError(
@@ -89,7 +89,7 @@ class Runner:
             )
         return store
 
-    def _pending(self, cells: list[Cell], store: Store) -> list[Run]:
+    def _pending(self, cells: list[GridCell], store: Store) -> list[Run]:
         """Seed by seed, so that a study stopped early is still a paired comparison."""
         runs = [(c, seed) for c in cells for seed in c.seeds if not store.finished(c, seed)]
         return sorted(runs, key=lambda run: run[1])
@@ -164,14 +164,14 @@ class Runner:
         self.executor = Processes(jobs, execution.threads)
         return self.executor
 
-    def _default_jobs(self, cells: list[Cell]) -> int:
+    def _default_jobs(self, cells: list[GridCell]) -> int:
         room = resources.available_memory() // WORKER_BYTES
         jobs = max(1, min(resources.cores() // self.execution.threads, room))
         on_gpu = any(cell.conditions.device != "cpu" for cell in cells)
         return min(jobs, JOBS_PER_GPU) if on_gpu else jobs
 
 
-def _is_foreign(cell: Cell) -> bool:
+def _is_foreign(cell: GridCell) -> bool:
     return any(code.foreign for code in (*cell.agent.code, *cell.world.code))
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from clsim.errors import InputError
 from clsim.recipes.validation import Options
 from clsim.study.executors import Executor
-from clsim.study.grid import Cell, Variant
+from clsim.study.grid import GridCell, Variant
 from clsim.study.job import Job
 from clsim.study.messages import (
     Curves,
@@ -27,7 +27,7 @@ from clsim.study.store import Store
 from clsim.study.tensorboard import EventFile, event_files
 
 ATTEMPTS = 3  # of a run whose process dies
-Run = tuple[Cell, int]
+Run = tuple[GridCell, int]
 
 
 class Execution(Options):
@@ -150,5 +150,5 @@ def _stamps(world: Variant) -> list[int]:
     return [path.stat().st_mtime_ns if path.is_file() else 0 for path in paths]
 
 
-def _name(cell: Cell, seed: int) -> str:
+def _name(cell: GridCell, seed: int) -> str:
     return f"{cell.agent.name} on {cell.world.name}, seed {seed}"

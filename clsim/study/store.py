@@ -18,7 +18,7 @@ from clsim.results.folder import ResultsFolder
 from clsim.results.record import RunRecord
 from clsim.study import identity
 from clsim.study.checkpoints import Checkpoints, resumable
-from clsim.study.grid import Cell
+from clsim.study.grid import GridCell
 from clsim.study.identity import Entry
 from clsim.system import files
 
@@ -67,7 +67,7 @@ class Store:
             entry.setdefault("own_names", {key: entry[key] for key in _NAMES})
             self.namesakes[_names(entry)].append(entry)
 
-    def conflict(self, cells: list[Cell]) -> str | None:
+    def conflict(self, cells: list[GridCell]) -> str | None:
         """Why these cells would displace or overwrite another experiment's work, if they would."""
         wanted, worlds = {c.names: c for c in cells}, {c.world.name: c for c in cells}
         for entry in self.entries:
@@ -88,7 +88,7 @@ class Store:
                 return f"{self.folder} holds runs of {agent} on {world} with a different {changed}"
         return None
 
-    def adopt(self, cells: list[Cell], name: str, description: str) -> None:
+    def adopt(self, cells: list[GridCell], name: str, description: str) -> None:
         """Enter the cells in the index. What they outdate stays, under the name of an earlier."""
         for cell in cells:
             entry, namesakes = self._entry(cell), self.namesakes[cell.names]
@@ -111,21 +111,21 @@ class Store:
         self.index |= {"name": name, "description": description}
         self._write_index()
 
-    def choice(self, cell: Cell) -> dict[str, Any] | None:
+    def choice(self, cell: GridCell) -> dict[str, Any] | None:
         return self._adopted(cell)["tuning"]
 
-    def save_choice(self, cell: Cell, choice: dict[str, Any]) -> None:
+    def save_choice(self, cell: GridCell, choice: dict[str, Any]) -> None:
         self._adopted(cell)["tuning"] = choice
         self._write_index()
 
-    def finished(self, cell: Cell, seed: int) -> bool:
+    def finished(self, cell: GridCell, seed: int) -> bool:
         """Failed and damaged runs are not: the same command tries them again."""
         entry, folder = self._entry(cell), self.run_folder(cell, seed)
         if entry is None or layout.failed(folder):
             return False
         return _belongs(folder, entry) and is_zipfile(folder / layout.ARRAYS)
 
-    def save(self, cell: Cell, seed: int, result: RunRecord) -> None:
+    def save(self, cell: GridCell, seed: int, result: RunRecord) -> None:
         summary = result.summary | {"world": cell.world.name, "agent": cell.agent.name}
         meta = result.meta | {"identity": self._adopted(cell)["digest"]}
         with files.drafting(folder := self.run_folder(cell, seed), layout.RUN) as draft:
@@ -133,21 +133,21 @@ class Store:
             files.remove(folder / layout.ERROR, self.root)
         files.remove(self._checkpoint_path(cell, seed), self.root)
 
-    def save_failure(self, cell: Cell, seed: int, traceback: str) -> Path:
+    def save_failure(self, cell: GridCell, seed: int, traceback: str) -> Path:
         """An earlier run that this was to replace stays."""
         path = self.run_folder(cell, seed) / layout.ERROR
         files.write(path, traceback.encode(errors="backslashreplace"))
         return self.folder / path.relative_to(self.root)
 
-    def save_checkpoint(self, cell: Cell, seed: int, state: bytes) -> None:
+    def save_checkpoint(self, cell: GridCell, seed: int, state: bytes) -> None:
         digest = self._adopted(cell)["digest"]
         self.checkpoints.write(self._checkpoint_path(cell, seed), digest, state)
 
-    def checkpoint(self, cell: Cell, seed: int) -> bytes | None:
+    def checkpoint(self, cell: GridCell, seed: int) -> bytes | None:
         digest = self._adopted(cell)["digest"]
         return self.checkpoints.read(self._checkpoint_path(cell, seed), digest)
 
-    def close(self, cells: list[Cell]) -> ResultsFolder:
+    def close(self, cells: list[GridCell]) -> ResultsFolder:
         """Forget earlier cells whose runs have all been replaced, and write results.csv."""
         earlier = [entry for entry in self.entries if not identity.is_current(entry)]
         for entry in earlier:
@@ -167,15 +167,15 @@ class Store:
             if not identity.is_current(e) and (seeds := self._finished_seeds(e))
         ]
 
-    def run_folder(self, cell: Cell, seed: int, top: str = "runs") -> Path:
+    def run_folder(self, cell: GridCell, seed: int, top: str = "runs") -> Path:
         return self._folder(cell.names, top) / f"seed-{seed}"
 
-    def _entry(self, cell: Cell) -> Entry | None:
+    def _entry(self, cell: GridCell) -> Entry | None:
         newest_first = reversed(self.namesakes[cell.names])
         same = (e for e in newest_first if not identity.changes(e["identity"], cell.identity))
         return next(same, None)
 
-    def _adopted(self, cell: Cell) -> Entry:
+    def _adopted(self, cell: GridCell) -> Entry:
         return self.namesakes[cell.names][-1]
 
     def _finished_seeds(self, entry: Entry) -> set[int]:
@@ -192,7 +192,7 @@ class Store:
     def _folder(self, names: tuple[str, str], top: str = "runs") -> Path:
         return self.root.joinpath(top, *map(files.file_name, names))
 
-    def _checkpoint_path(self, cell: Cell, seed: int) -> Path:
+    def _checkpoint_path(self, cell: GridCell, seed: int) -> Path:
         return self.run_folder(cell, seed, "checkpoints").with_suffix(".ckpt")
 
     def _write_index(self) -> None:

@@ -30,7 +30,7 @@ from clsim.results import layout
 from clsim.results.folder import ResultsFolder
 from clsim.results.record import RunRecord
 from clsim.results.statistics import interval
-from clsim.study.grid import Cell, Variant
+from clsim.study.grid import GridCell, Variant
 from clsim.study.recipe import FIRST_TUNING_SEED, MAX_RUNS
 from clsim.study.runner import Runner
 from clsim.study.store import Store, locked
@@ -42,7 +42,7 @@ BEAM = 5000  # partial orders kept at each length: all of them, up to 11 context
 
 
 def measure(
-    runner: Runner, cell: Cell, steps: int | None, out: Path | None, overwrite: bool
+    runner: Runner, cell: GridCell, steps: int | None, out: Path | None, overwrite: bool
 ) -> ResultsFolder:
     world, agent = cell.names
     built = World(cell.world.recipe, cell.seeds[0])
@@ -110,8 +110,8 @@ def best_order(gain: Array) -> list[int]:
 
 
 def _pair_cells(
-    cell: Cell, names: tuple[str, ...], steps: int | None
-) -> dict[tuple[int, int], Cell]:
+    cell: GridCell, names: tuple[str, ...], steps: int | None
+) -> dict[tuple[int, int], GridCell]:
     runs = len(names) * (len(names) - 1) * len(cell.seeds)
     if not 0 < runs <= MAX_RUNS:
         raise InputError(
@@ -133,7 +133,7 @@ def _pair_cells(
     }
 
 
-def _in_order(cell: Cell, label: str, order: list[str], steps: int | None) -> Cell:
+def _in_order(cell: GridCell, label: str, order: list[str], steps: int | None) -> GridCell:
     """One visit to each of these contexts, as long as the world's own visits by default."""
     own = cell.world.recipe.options.schedule
     length: dict[str, Any] = {}
@@ -148,7 +148,7 @@ def _in_order(cell: Cell, label: str, order: list[str], steps: int | None) -> Ce
 
 
 def _gains(
-    results: ResultsFolder, pairs: Mapping[tuple[int, int], Cell], count: int, seed: int
+    results: ResultsFolder, pairs: Mapping[tuple[int, int], GridCell], count: int, seed: int
 ) -> Array:
     """2×K×K: zero-shot, then speed. A pair's first visit is its context learnt from scratch."""
     runs = {pair: results.runs[*cell.names, seed] for pair, cell in pairs.items()}
@@ -174,7 +174,7 @@ def _visit(run: RunRecord, array: str, context: int) -> Array:
     return run.arrays[array][run.arrays["context"] == context]
 
 
-def _scores(results: ResultsFolder, cell: Cell, example: RunRecord) -> dict[str, float | None]:
+def _scores(results: ResultsFolder, cell: GridCell, example: RunRecord) -> dict[str, float | None]:
     table = results.table[results.table["world"] == cell.world.name]
     columns = [example.scoring.online, example.scoring.final]
     own = table.loc[table["agent"] == cell.agent.name, columns]

@@ -9,11 +9,11 @@ from clsim.errors import InputError
 from clsim.results.folder import ResultsFolder
 from clsim.results.names import variant_name
 from clsim.results.record import COLUMNS
-from clsim.study.grid import Cell, Variant
+from clsim.study.grid import GridCell, Variant
 from clsim.world import World, WorldRecipe, load_world
 
 
-def trials(cell: Cell) -> list[Cell]:
+def trials(cell: GridCell) -> list[GridCell]:
     """A cell for each candidate."""
     assert cell.tuning
     world, agent = cell.world, cell.agent
@@ -45,10 +45,12 @@ def trials(cell: Cell) -> list[Cell]:
         )
         for settings, recipe in agent.candidates
     ]
-    return [Cell(world, candidate, cell.tuning.seeds, conditions) for candidate in candidates]
+    return [GridCell(world, candidate, cell.tuning.seeds, conditions) for candidate in candidates]
 
 
-def choose(cell: Cell, own_trials: list[Cell], results: ResultsFolder) -> dict[str, Any] | None:
+def choose(
+    cell: GridCell, own_trials: list[GridCell], results: ResultsFolder
+) -> dict[str, Any] | None:
     """The record of the choice, or None if every candidate failed. Ties go to the first."""
     assert cell.tuning
     seeds = cell.tuning.seeds
@@ -81,7 +83,7 @@ def choose(cell: Cell, own_trials: list[Cell], results: ResultsFolder) -> dict[s
     }
 
 
-def with_choice(cell: Cell, choice: dict[str, Any] | None) -> Cell | None:
+def with_choice(cell: GridCell, choice: dict[str, Any] | None) -> GridCell | None:
     """The cell as it will run, or None if nothing could be chosen for it."""
     if not cell.tuning:
         return cell

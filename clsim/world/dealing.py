@@ -33,7 +33,7 @@ class Dealer:
         totals = zip(self._contexts, self._count(mixed.owners), strict=True) if mixed else ()
         self._shuffled = {context: self._shuffle(context, total) for context, total in totals}
 
-        self._fresh, self._settled = np.ones(len(self._owners), bool), 0
+        self._new, self._settled = np.ones(len(self._owners), bool), 0
         size = 1 + max(int(context.pool.max()) for context in self._contexts)
         self._shown: dict[object, Array] = defaultdict(lambda: np.zeros(size, bool))
 
@@ -50,14 +50,18 @@ class Dealer:
         return items, progress
 
     def fresh(self, start: int, stop: int) -> Array:
-        """Whether each sample's inputs are new. In a replayed file, every row is a new event."""
-        while self._settled < stop and not self._in_order:
-            first, self._settled = self._settled, min(self._settled + _STRETCH, len(self._fresh))
+        """Whether each sample is scored: if it is new, or a row of a replayed file."""
+        return np.ones(stop - start, bool) if self._in_order else self.new(start, stop)
+
+    def new(self, start: int, stop: int) -> Array:
+        """Whether each sample's inputs are shown for the first time."""
+        while self._settled < stop:
+            first, self._settled = self._settled, min(self._settled + _STRETCH, len(self._new))
             self._mark_repeats(first, self._settled)
-        return self._fresh[start:stop]
+        return self._new[start:stop]
 
     def _mark_repeats(self, start: int, stop: int) -> None:
-        fresh, originals = self._fresh[start:stop], np.empty(stop - start, np.int64)
+        fresh, originals = self._new[start:stop], np.empty(stop - start, np.int64)
         candidates = defaultdict(list)
         for context, rows, ranks in self._ranks(start, stop):
             if context.endless:

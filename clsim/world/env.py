@@ -22,21 +22,13 @@ _LARGEST = float(np.finfo(np.float32).max)  # Gymnasium warns of infinite bounds
 _GAUGED_SAMPLES = 30
 
 
-class BoxWithGaps(spaces.Box):
-    """A box that also holds NaN, which marks a missing value."""
-
-    def contains(self, x: Any) -> bool:
-        return super().contains(
-            np.where(np.isnan(x), self.low, x) if np.shape(x) == self.shape else x
-        )
-
-
 class WorldEnv(gymnasium.Env[Array, Array]):
     """The observation is a batch of inputs, the action its labels, the reward their accuracy.
 
     In regression the action is a column of values and the reward is their negative mean squared
     error. A short batch is padded with repeats of its rows, which are neither scored nor labelled.
     Regression's actions are bounded by `target_range`, or else by the size of the first targets.
+    Under `missing: keep` a gap is 0, and each row ends with a flag for each input: 1 for a gap.
 
     `info` has the same keys, shapes and types at every step:
 
@@ -60,16 +52,14 @@ class WorldEnv(gymnasium.Env[Array, Array]):
         self.world = World(load_world(world, settings))
         problem = self.world.problem()
         self._size, self._regression = problem.batch_size, problem.regression
-        self._shape = (self._size, *problem.input_shape)
-        x, y = self._first_samples()
-        pixels = problem.images and not problem.unscaled and 0 <= x.min() <= x.max() <= 1
         source = self.world.recipe.options.source
-        box = (
-            BoxWithGaps
-            if isinstance(source, DataOptions) and source.missing == "keep"
-            else spaces.Box
-        )
-        self.observation_space = box(*(0.0, 1.0) if pixels else (-_LARGEST, _LARGEST), self._shape)
+        keeps = isinstance(source, DataOptions) and source.missing == "keep"
+        self._flags_gaps = keeps and not problem.images
+        x, y = self._first_samples()
+        self._shape = self._observed(x[:1]).shape
+        pixels = problem.images and not problem.unscaled and 0 <= x.min() <= x.max() <= 1
+        bounds = (0.0, 1.0) if pixels else (-_LARGEST, _LARGEST)
+        self.observation_space = spaces.Box(*bounds, self._shape)
         if target_range and not (problem.regression and target_range[0] < target_range[1]):
             raise InputError("target_range: expected (low, high), and a world of numeric targets.")
         if problem.regression:
@@ -89,7 +79,7 @@ class WorldEnv(gymnasium.Env[Array, Array]):
             seed = int(self.np_random.integers(2**32))
         self.world = World(self.world.recipe, seed)
         self._episode = Episode(self.world)
-        return self._padded(self._episode.batch.x), self._info(self._episode, None)
+        return self._observed(self._episode.batch.x), self._info(self._episode, None)
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, Info]:
         episode = self._episode
@@ -103,7 +93,7 @@ class WorldEnv(gymnasium.Env[Array, Array]):
         info = self._info(episode, episode.advance())
         truncated = episode.over and self.world.truncated
         terminated = episode.over and not truncated
-        return self._padded(episode.batch.x), reward, terminated, truncated, info
+        return self._observed(episode.batch.x), reward, terminated, truncated, info
 
     def render(self) -> Any:
         if not (self.render_mode and self._episode):
@@ -129,11 +119,17 @@ class WorldEnv(gymnasium.Env[Array, Array]):
         """A copy, with the rows repeated to fill a batch."""
         return rows.copy() if len(rows) == self._size else rows[np.arange(self._size) % len(rows)]
 
+    def _observed(self, x: Array) -> Array:
+        """No space of Gymnasium's holds NaN, and one would ruin a policy's weights."""
+        if self._flags_gaps:
+            x = np.hstack([np.nan_to_num(x), np.isnan(x)])
+        return self._padded(x)
+
     def _info(self, episode: Episode, feedback: Feedback | None) -> Info:
         labelled, contexts = np.zeros(self._size, bool), None
         labels = np.full(self._size, 0 if self._regression else NO_LABEL, episode.batch.y.dtype)
         if feedback and len(feedback.x):
-            inputs, contexts = self._padded(feedback.x), feedback.context
+            inputs, contexts = self._observed(feedback.x), feedback.context
             labelled[: len(feedback.x)] = feedback.labelled
             labels[labelled] = feedback.y
         else:
@@ -163,7 +159,7 @@ class OneSample(gymnasium.Wrapper[Array, Any, Array, Array], gymnasium.utils.Rec
         if not isinstance(inner, WorldEnv) or not isinstance(batch, spaces.Box):
             raise InputError("OneSample wraps a clsim environment, such as clsim/HomeZoo-v0.")
         self._inner, answers = inner, inner.action_space
-        self.observation_space = type(batch)(batch.low[0], batch.high[0])
+        self.observation_space = spaces.Box(batch.low[0], batch.high[0])
         self.action_space = (
             spaces.Box(answers.low.min(), answers.high.max(), ())
             if isinstance(answers, spaces.Box)

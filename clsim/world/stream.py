@@ -58,7 +58,7 @@ class Stream:
         self._context_set, self._labels, self._seed = context_set, labels, seed
         self._timeline = mixed or timeline
         self._sampler, self.steps = context_set.sampler, len(self._timeline.contexts)
-        self._dealer = Dealer(context_set, timeline, mixed, seed)
+        self.dealer = Dealer(context_set, timeline, mixed, seed)
         samples = min(BLOCK_SAMPLES, BLOCK_VALUES // prod(self._sampler.input_shape))
         self._block_steps = max(1, samples // int(np.diff(timeline.starts).max()))
         self._blocks: dict[int, _StreamBlock] = {}  # in order of last use
@@ -100,7 +100,7 @@ class Stream:
         members = {
             self._context_set.contexts[c]: np.flatnonzero(owners == c) for c in np.unique(owners)
         }
-        fresh, (picks, progress) = self._dealer.fresh(start, stop), self._dealer.deal(start, stop)
+        fresh, (picks, progress) = self.dealer.fresh(start, stop), self.dealer.deal(start, stop)
         places = np.empty(len(owners), np.int64)
         for context, rows in members.items():
             places[rows] = context.place

@@ -140,6 +140,10 @@ class World:
         items = np.sort(np.concatenate([context.pool for context in self._context_set.contexts]))
         return self._sampler.row_numbers(items[self._timeline.starts[: self.steps]])
 
+    def duplicates(self) -> Array:
+        """Whether each sample has the inputs of an earlier one."""
+        return ~self.stream.dealer.new(0, int(self._timeline.starts[self.steps]))
+
     def classes(self, context: int) -> Array:
         """The labels that occur in a context."""
         return (

@@ -42,6 +42,17 @@ class Reader(NoChange):
         return x[:, 0] > 0
 
 
+class Lookup(NoChange):
+    def __init__(self, problem):
+        self.labels = {}
+
+    def predict(self, x):
+        return np.array([self.labels.get(row.tobytes(), 0) for row in x])
+
+    def learn(self, x, y):
+        self.labels |= {row.tobytes(): label for row, label in zip(x, y, strict=True)}
+
+
 def log(y, **world):
     return {"source": {"data": (NOISE, y)}, "contexts": {"all": {}}, "schedule": "rows"} | world
 
@@ -111,6 +122,21 @@ def test_an_agent_that_reads_its_inputs_is_not_flagged(tmp_path):
     text = printed(tmp_path, log((NOISE[:, 0] > 0).astype(int)), Reader)
     assert "1 Reader 100.0% 100.0% 1.00" in text and "accuracy over 1,000 rows" in text
     assert "no-change baseline" in text and "not beat" not in text
+    assert "duplicates" not in text
+
+
+def test_a_lookup_table_on_duplicate_rows_is_shown_up(tmp_path):
+    rows = np.tile(np.arange(40), 25)
+    text = printed(tmp_path, log(None, source={"data": (NOISE[rows], rows % 2)}), Lookup)
+    assert "1 Lookup 98.0% 50.0%" in text and "accuracy over 1,000 rows" in text
+    assert "96.0% of the rows repeat an earlier row's inputs" in text
+
+
+def test_duplicates_are_counted_after_the_warm_up_and_in_regression():
+    rows = np.r_[np.arange(100), np.arange(50, 150)]
+    world = log(None, source={"data": (NOISE[rows], np.where(rows < 100, 0.5, 2.5))})
+    summary = clsim.run(world, Constant, evaluation={"warm_up": 0.5}).summary
+    assert (summary["duplicate_rows"], summary["distinct_error"]) == (0.5, 1.5**2)
 
 
 def test_following_a_sorted_file_is_no_feat(tmp_path):

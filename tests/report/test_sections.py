@@ -8,7 +8,7 @@ from clsim.report import wording
 from clsim.report.comparison import Comparison, mean_curve
 from clsim.report.palette import agent_inks
 from clsim.report.sections import cost, inside, ranking, record, retention, settings, timeline
-from clsim.report.tables import Table, TableCell, metric_table
+from clsim.report.tables import Cell, Table, metric_table
 
 
 def compare(runs, spread="ci"):
@@ -249,7 +249,7 @@ def test_thirty_agents_have_thirty_colours():
 
 
 def test_cells_stay_text_in_markdown_and_latex():
-    rows = [[TableCell("[a]|<b>_&%$#\\\n"), TableCell("-1.0%", "± 2", strong=True)]]
+    rows = [[Cell("[a]|<b>_&%$#\\\n"), Cell("-1.0%", "± 2", strong=True)]]
     table = Table("", "", "", ["Agent", "x^2"], rows)
     assert table.markdown().splitlines()[2] == r"| \[a\]\|\<b\>\_\&%\$#\\\\n | **-1.0%** ± 2 |"
     assert table.latex().splitlines()[3:6] == [

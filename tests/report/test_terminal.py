@@ -61,6 +61,17 @@ def test_an_agent_that_had_no_room_to_grow_is_said_to(tmp_path):
     assert "net (seed 0) met a limit. Step 3: No column fits the budget." in text
 
 
+def test_a_network_that_is_meant_to_grow_and_never_did_is_marked(tmp_path):
+    eager = {"name": "eager", "methods": [{"kind": "net2net", "when": "context"}]}
+    world = {"extends": "split-digits", "reveal": "boundaries", "schedule": {"steps": 3}}
+    study = {"worlds": [world], "agents": ["net2net", eager, "finetune"], "budget": "3 MB"}
+    study["evaluation"] = {"probes": False, "flops": False}
+    results = clsim.run_study(study, tmp_path, jobs=1, quiet=True)
+    assert [row["grew"] for row in results.rows] == [False, True, None]
+    text = printed(results, width=200)
+    assert "never grew" in line_of(text, "net2net") and text.count("never grew") == 1
+
+
 def test_a_stream_of_repeats_ranks_by_the_held_out_score(tmp_path):
     runs = [
         made_up.run(agent, online, final_accuracy=final, probe="cued", fresh_visits=0.05)

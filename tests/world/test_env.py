@@ -111,15 +111,15 @@ def test_regressions_actions_have_the_size_of_the_first_targets_and_foretell_no_
         WorldEnv(RECIPE, target_range=(0, 5))
 
 
-def test_gaps_lie_in_the_observation_space_and_can_be_drawn(tmp_path):
+def test_gaps_are_flagged_pass_check_env_and_can_be_drawn(tmp_path):
     rows = [f"{row / 7},{'' if row % 3 == 1 else row / 2},{'ab'[row % 2]}" for row in range(40)]
     (tmp_path / "log.csv").write_text("\n".join(["p,q,label", *rows]))
     recipe = {"source": {"path": str(tmp_path / "log.csv"), "missing": "keep"}, "schedule": "rows"}
     env = OneSample(WorldEnv(recipe, render_mode="rgb_array"))
+    checked(gymnasium.make("clsim/World-v0", world=recipe).unwrapped)
     env.reset()
-    x = env.step(0)[0]
-    assert np.isnan(x[1]) and x in env.observation_space
-    assert np.full(2, np.inf, "f") not in env.observation_space
+    assert env.step(0)[0] == pytest.approx([1 / 7, 0, 0, 1])
+    assert env.step(0)[0] == pytest.approx([2 / 7, 1, 0, 0])
     assert env.render().min() == 0  # some bars are drawn
     assert show_world(env.unwrapped.world, tmp_path / "log.png").exists()
 

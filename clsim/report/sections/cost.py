@@ -10,7 +10,7 @@ from clsim.report.comparison import Comparison, Curve
 from clsim.report.happenings import limits
 from clsim.report.palette import MUTED, TEXT
 from clsim.report.plotting import Chart
-from clsim.report.tables import Table, TableCell, agent_cell, metric_table
+from clsim.report.tables import Cell, Table, agent_cell, metric_table
 
 _COSTS = {
     "parameters": "at the end",
@@ -43,8 +43,8 @@ def _limits(world: Comparison) -> Iterator[Table]:
     rows = []
     for agent, runs in world.runs.items():
         if met := [run for run in runs if limits(run)]:
-            account = TableCell(f"Seed {met[0].summary['seed']}. {limits(met[0])}")
-            rows.append([agent_cell(world, agent), TableCell(f"{len(met)}/{len(runs)}"), account])
+            account = Cell(f"Seed {met[0].summary['seed']}. {limits(met[0])}")
+            rows.append([agent_cell(world, agent), Cell(f"{len(met)}/{len(runs)}"), account])
     if rows:
         reading = "These agents ran out of room, and their scores include what they did about it."
         yield Table("limits", "Limits met", reading, ["Agent", "Runs", "What happened"], rows, 3)
@@ -159,10 +159,7 @@ def _kinds(world: Comparison) -> Iterator[Table]:
         rows = [
             [
                 agent_cell(world, agent),
-                *(
-                    TableCell(wording.size(size) if size > 0 else wording.MISSING)
-                    for size in peak[used]
-                ),
+                *(Cell(wording.size(size) if size > 0 else wording.MISSING) for size in peak[used]),
             ]
             for agent, peak in peaks.items()
         ]

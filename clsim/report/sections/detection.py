@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clsim.report.comparison import Comparison
 from clsim.report.happenings import changes
-from clsim.report.tables import Table, TableCell, agent_cell, metric_table
+from clsim.report.tables import Cell, Table, agent_cell, metric_table
 
 
 def blocks(world: Comparison) -> Iterator[Table]:
@@ -21,7 +21,7 @@ def blocks(world: Comparison) -> Iterator[Table]:
     }
     yield from metric_table(world, "detection", "Finding the contexts", meanings)
     rows = [
-        [agent_cell(world, agent), TableCell(found)]
+        [agent_cell(world, agent), Cell(found)]
         for agent, run in world.shown.items()
         if (found := changes(run))
     ]

@@ -13,14 +13,7 @@ from clsim.report.comparison import Comparison
 from clsim.report.palette import MUTED, TEXT, Ink
 from clsim.report.plotting import Chart
 from clsim.report.standings import Standings
-from clsim.report.tables import (
-    Table,
-    TableCell,
-    agent_cell,
-    baseline_cells,
-    mean_cell,
-    metric_table,
-)
+from clsim.report.tables import Cell, Table, agent_cell, baseline_cells, mean_cell, metric_table
 from clsim.results import statistics
 from clsim.results.spread import margin
 
@@ -42,23 +35,19 @@ def overview(worlds: list[Standings], inks: Mapping[str, Ink]) -> Table:
     baselines = {world.name: baseline_cells(world) for world in worlds}
     names = [*agents, *dict.fromkeys(name for own in baselines.values() for name in own)]
 
-    def cell(world: Standings, name: str) -> TableCell:
+    def cell(world: Standings, name: str) -> Cell:
         if name not in agents:
-            return baselines[world.name].get(name, TableCell(""))
+            return baselines[world.name].get(name, Cell(""))
         return replace(mean_cell(world, name, world.scoring.rank), flags=world.ranking_flags(name))
 
     measures = {world: world.measure(world.scoring.rank).title.lower() for world in worlds}
     if len(worlds) > len(agents):
         header = ["World", *names]
-        rows = [
-            [TableCell(w.name, measures[w]), *(cell(w, name) for name in names)] for w in worlds
-        ]
+        rows = [[Cell(w.name, measures[w]), *(cell(w, name) for name in names)] for w in worlds]
     else:
         header = ["Agent", *(f"{world.name}: {measures[world]}" for world in worlds)]
         colours = {agent: inks[agent].colour for agent in agents}
-        rows = [
-            [TableCell(n, colour=colours.get(n, "")), *(cell(w, n) for w in worlds)] for n in names
-        ]
+        rows = [[Cell(n, colour=colours.get(n, "")), *(cell(w, n) for w in worlds)] for n in names]
     reading = (
         "Each world's ranking score, with the best in bold. Where seeds differ, "
         f"± is {worlds[0].spread_meaning}."
@@ -87,12 +76,12 @@ def table(world: Comparison, pairs: Pairs) -> Table:
         if pairs:
             cells += _difference(world, pairs.get((agent, world.ranked[0])))[: 1 + tested]
         cells += [mean_cell(world, agent, column) for column in others]
-        rows.append([TableCell(world.rank(agent)), agent_cell(world, agent, ranking=True), *cells])
+        rows.append([Cell(world.rank(agent)), agent_cell(world, agent, ranking=True), *cells])
     header = ["Rank", "Agent", world.measure(rank).title]
     header += ["Gap to first", "p"][: 1 + tested] if pairs else []
     header += [world.measure(column).title for column in others]
     for name, cell in baseline_cells(world).items():
-        rows.append([TableCell(""), TableCell(name), cell, *[TableCell("")] * (len(header) - 3)])
+        rows.append([Cell(""), Cell(name), cell, *[Cell("")] * (len(header) - 3)])
     reading, alert = _reading(world, tested), wording.paragraph(world.verdicts())
     return Table("ranking", "Ranking", reading, header, rows, words=2, alert=alert)
 
@@ -125,15 +114,15 @@ def _gaps(world: Comparison, pair: Any) -> list[float]:
     return [own[seed] - other[seed] for seed in own if seed in other]
 
 
-def _difference(world: Comparison, pair: Any) -> list[TableCell]:
+def _difference(world: Comparison, pair: Any) -> list[Cell]:
     if pair is None:
-        return [TableCell(""), TableCell("")]
+        return [Cell(""), Cell("")]
     gap = wording.Measure("Gap", wording.number if world.regression else wording.points)
-    difference = TableCell(gap.write(pair.difference), world.margin(_gaps(world, pair), gap))
+    difference = Cell(gap.write(pair.difference), world.margin(_gaps(world, pair), gap))
     if np.isnan(pair.p):
-        return [difference, TableCell(wording.MISSING)]
+        return [difference, Cell(wording.MISSING)]
     p = "<0.001" if pair.p_holm < 0.001 else f"{pair.p_holm:.3f}"
-    return [difference, TableCell(p, strong=pair.significant)]
+    return [difference, Cell(p, strong=pair.significant)]
 
 
 def _reading(world: Comparison, tested: bool) -> str:

@@ -11,7 +11,7 @@ from clsim.report import plotting, wording
 from clsim.report.palette import Ink
 from clsim.report.plotting import Chart
 from clsim.report.standings import Row, Standings, grouped
-from clsim.report.tables import Table, TableCell
+from clsim.report.tables import Cell, Table
 from clsim.results.names import variant_name, written
 from clsim.results.spread import Spread, margin, meaning
 
@@ -107,22 +107,19 @@ def tuning(choices: list[dict[str, Any]], inks: Mapping[str, Ink]) -> Iterator[T
     chosen, tried = [], []
     for choice in choices:
         ink = inks.get(choice["agent"])
-        names = [
-            TableCell(choice["world"]),
-            TableCell(choice["agent"], colour=ink.colour if ink else ""),
-        ]
+        names = [Cell(choice["world"]), Cell(choice["agent"], colour=ink.colour if ink else "")]
         measure = wording.measure(choice["metric"], regression="error" in choice["metric"])
         for candidate in choice["candidates"]:
             best, score = candidate["settings"] == choice["chosen"], candidate["score"]
             settings = written(candidate["settings"])
-            result = TableCell(
+            result = Cell(
                 "failed" if score is None else measure.write(score), measure.title.lower()
             )
-            tried.append([*names, TableCell(settings, strong=best), result])
+            tried.append([*names, Cell(settings, strong=best), result])
             if best:
                 flags = [f"{key} is the {end} tried" for key, end in _at_an_end(choice)]
-                count = TableCell(str(len(choice["candidates"])))
-                chosen.append([*names, TableCell(settings, flags=flags), count, result])
+                count = Cell(str(len(choice["candidates"])))
+                chosen.append([*names, Cell(settings, flags=flags), count, result])
     reading = (
         "Chosen on data and seeds that are not reported. If a value is the "
         "lowest or highest tried, a better one may lie beyond it."

@@ -14,7 +14,7 @@ from clsim.report.comparison import Comparison
 from clsim.report.heatmaps import heatmaps
 from clsim.report.palette import GAIN, LOSS, context_colours
 from clsim.report.plotting import Chart
-from clsim.report.tables import Table, TableCell, metric_table
+from clsim.report.tables import Cell, Table, metric_table
 
 _EFFECTS = {"zero_shot": "Before any step", "speed": "While learning"}
 
@@ -129,13 +129,11 @@ def _orders(orders: dict[str, dict[str, Any]], scale: float, regression: bool) -
     measures = {c: wording.measure(c, regression) for c in (f"online_{score}", f"final_{score}")}
     rows = [
         [
-            TableCell(kind),
-            TableCell(" → ".join(order["order"])),
-            TableCell(wording.number(scale * order["predicted"])),
+            Cell(kind),
+            Cell(" → ".join(order["order"])),
+            Cell(wording.number(scale * order["predicted"])),
             *(
-                TableCell(
-                    wording.MISSING if order.get(column) is None else own.write(order[column])
-                )
+                Cell(wording.MISSING if order.get(column) is None else own.write(order[column]))
                 for column, own in measures.items()
             ),
         ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy, deepcopy
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ from clsim.learning.learner import Learner
 from clsim.learning.method import Method, MethodPart
 from clsim.learning.model import Model
 from clsim.learning.networks.network import Network, NetworkPart
+from clsim.learning.optimizers import SGD, default_rate
 from clsim.learning.samples import Samples
 from clsim.learning.torch_optim import OptimizerPart, SchedulerPart, build_optimizer
 from clsim.learning.weights import seeded
@@ -59,6 +61,10 @@ class NeuralAgent:
         if problem.device.startswith("cuda") and not torch.cuda.is_available():
             raise InputError("`--device cuda` needs a GPU that PyTorch can see, and there is none.")
         start_threads()
+        squared = any(getattr(method.constructor, "squared_error", False) for method in methods)
+        if squared and optimizer.constructor is SGD and optimizer.options["lr"] is None:
+            rate = default_rate(problem, squared_error=True)
+            optimizer = replace(optimizer, options={**optimizer.options, "lr": rate})
         augmentations = [augmentation(problem) for augmentation in augment]
         with seeded(problem.seed):
             body = network(problem)

@@ -102,8 +102,8 @@ def _kernel(func: Any, args: Any, kwargs: dict[str, Any], outputs: list[Any]) ->
 def _writing_variant(func: Any) -> tuple[Any, list[str]]:
     """The overload with the same arguments and `out=`, and the names of its outputs."""
     wanted = [(a.name, str(a.type)) for a in func._schema.arguments]
-    if func is _aten.mse_loss.default:
-        return None, []  # it would resize its output to hold the unreduced errors
+    if ("reduction", "int") in wanted and wanted[0][0] == "self" and len(func._schema.returns) == 1:
+        return None, []  # a loss such as mse_loss would resize its output to the unreduced errors
     for overload in func.overloadpacket.overloads():
         variant = getattr(func.overloadpacket, overload)
         arguments = variant._schema.arguments

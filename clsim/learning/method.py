@@ -36,6 +36,7 @@ class Method:
     memory_kind = "anchors"
     repeatable = False
     share = 1.0  # what the plain loss on the new samples counts; the smallest share holds
+    squared_error = False  # its loss has one on the logits, so SGD's default rate must stay low
     uses_window = False  # `consolidate` reads its samples, so the learner must keep them
     second_view = False  # each Pass is to bring a `second`, of its samples augmented anew
     grows = False  # it enlarges the network

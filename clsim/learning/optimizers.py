@@ -65,9 +65,9 @@ class Optimizer:
 class SGD(Optimizer):
     """Stochastic gradient descent. Unless given, `lr` follows the root of the batch size.
 
-    It is 0.1 at batch 10, and at most 0.2, or 0.1 under the squared error, whose gradient has no
-    bound. In regression on a table, where one outlier could make it diverge, the gradient is cut
-    to a length of 2.
+    It is 0.1 at batch 10, and at most 0.2, or 0.1 under a squared error (regression's, or
+    DER++'s), whose gradient has no bound. In regression on a table, where one outlier could make
+    it diverge, the gradient is cut to a length of 2.
     """
 
     repeatable = True
@@ -82,9 +82,7 @@ class SGD(Optimizer):
     ):
         problem = _problem_of(weights)
         self.clips = problem.regression and problem.unscaled
-        if lr is None:
-            lr = 0.1 * math.sqrt(min(problem.batch_size, 10 if problem.regression else 40) / 10)
-        super().__init__(weights, lr, milestones)
+        super().__init__(weights, lr or default_rate(problem), milestones)
         self.momentum, self.weight_decay = momentum, weight_decay
         self.velocity = weights.zeros() if momentum else None
 
@@ -193,6 +191,11 @@ class BGD(Optimizer):
         torch.addcmul(mu, sigma.square(), a, value=-self.lr, out=theta)
         half = b.mul_(sigma).div_(2)
         self.narrowing += (half.square().add_(1).sqrt_() - half).clamp_(min=1e-6).log_()
+
+
+def default_rate(problem: Problem, squared_error: bool = False) -> float:
+    largest = 10 if squared_error or problem.regression else 40
+    return 0.1 * math.sqrt(min(problem.batch_size, largest) / 10)
 
 
 def _problem_of(weights: Weights) -> Problem:

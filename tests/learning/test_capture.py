@@ -201,3 +201,18 @@ def test_a_tape_is_dropped_if_python_reads_a_value():
         graphs.replayed(branching, 0, branching, torch.tensor([x])).item() for x in [1] * 9 + [-1]
     ]
     assert results == [2] * 9 + [-2]
+
+
+@pytest.mark.parametrize("name", ["mse_loss", "huber_loss", "smooth_l1_loss", "soft_margin_loss"])
+def test_any_of_torchs_losses_is_replayed_exactly_and_in_silence(name, capfd):
+    class Imitation(Method):
+        repeatable = True
+
+        def loss(self, new, drawn):
+            return getattr(torch.nn.functional, name)(new.logits, torch.ones_like(new.logits))
+
+    agents = [build({"methods": [Imitation], "capture": capture}) for capture in (False, True)]
+    for agent in agents:
+        visit(agent, 0, 12)
+    assert weights_of(agents[0]).equal(weights_of(agents[1]))
+    assert not capfd.readouterr().err

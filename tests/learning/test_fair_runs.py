@@ -175,3 +175,17 @@ def test_rwalks_fisher_reads_every_batch():
         agent.learn(np.tile(column, (2, 1)), np.arange(2))
     method = agent.learner.methods[0]
     assert method.weights.unflatten(method.fisher)[0][0].all()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "batch_size", "rate"),
+    [
+        ({"methods": ["replay"]}, 128, 0.2),
+        ({"methods": ["si", "derpp"]}, 128, 0.1),
+        ({"methods": ["derpp"]}, 1, 0.1**1.5),
+        ({"methods": ["derpp"], "optimizer": {"lr": 0.3}}, 128, 0.3),
+    ],
+)
+def test_the_default_rate_stays_low_under_a_methods_squared_error(recipe, batch_size, rate):
+    agent = clsim.load_agent(recipe).build(Problem((4,), 2, batch_size=batch_size))
+    assert agent.learner.optimizer.lr == pytest.approx(rate)

@@ -111,6 +111,8 @@ def transfer(contexts):
         **{"world": "world", "agent": "replay", "seeds": 3, "contexts": contexts},
         **{
             "zero_shot": gains,
+            "zero_shot_margin": np.full(np.shape(gains), 0.03).tolist(),
+            "probe": "cold",
             "speed": gains,
             "speed_margin": np.full(np.shape(gains), 0.03).tolist(),
         },

@@ -18,7 +18,7 @@ class DERpp(Replay):
     L = L(new) + strength (alpha MSE(z′, the logits stored with x′) + beta L(x″)).
     """
 
-    repeatable = True
+    repeatable = squared_error = True
 
     def __init__(
         self,

@@ -83,7 +83,7 @@ def test_extends_merges_options_of_the_same_kind(tmp_path, parent, child, merged
 def test_data_named_in_place_of_a_world_gets_the_recipe_to_write(tmp_path, data):
     (tmp_path / "plant.CSV").write_bytes("°C,status\n".encode("cp1252"))
     (tmp_path / "photos").mkdir()
-    with pytest.raises(InputError, match=f"`source: .*{data}` and `contexts: "):
+    with pytest.raises(InputError, match=f"`source: .*{data}`, and name that file. Add "):
         load(data, "world", folder=tmp_path)
 
 

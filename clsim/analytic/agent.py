@@ -1,98 +1,162 @@
-"""What & How in one: the Bayes filter finds the context, and its own model predicts."""
+"""`what-how`: a memory for each context and short memories for drift, mixed by their log loss."""
 
-from dataclasses import dataclass, replace
+from collections import deque
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from clsim.agent import Array, Problem
+from clsim.analytic import budget
+from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among
+from clsim.analytic.experts import HORIZONS, WINDOWS, Recent
 from clsim.analytic.features import FeaturesPart
 from clsim.analytic.filter import MAX_CONTEXTS, PROOF, SHRINKAGE, ContextLimit
-from clsim.analytic.repertoire import Repertoire
-from clsim.analytic.tracker import Tracker
+from clsim.analytic.mixture import Mixture
 from clsim.recipes.parts import Part
+
+Memory = Literal["contexts", "neighbours", "means", "labels"]
+EXPERTS = {"contexts": 1, "neighbours": 4 * len(WINDOWS), "means": len(HORIZONS)}
+EXPERTS["labels"] = len(HORIZONS)
 
 
 class GaussianAgent:
-    """Class means under one covariance, or a linear regression, on fixed features, by context.
+    """Closed-form learners on fixed features.
 
-    With `detect` it infers the context, unless the world reveals it. Without, it is streaming LDA:
-    one context for everything, but for the task scenario, where each task has its own.
+    `contexts` is class means under one covariance, or a linear regression, for each context. With
+    `detect` it infers the context, unless the world reveals it. The other `memories` follow drift.
+    By default it has them all, or without `detect` the first alone, which is streaming LDA.
     """
 
     def __init__(
         self,
         problem: Problem,
         detect: bool = True,
+        memories: Annotated[tuple[Memory, ...], Field(min_length=1)] | None = None,
         features: FeaturesPart = Part("rich"),
         shrinkage: PositiveFloat = SHRINKAGE,
         proof: PositiveFloat = PROOF,
         max_contexts: ContextLimit = MAX_CONTEXTS,
     ):
-        self.known = Repertoire(problem, features(problem), shrinkage, max_contexts)
-        self.events = self.known.events
+        chosen = memories or (EXPERTS if detect else ["contexts"])
+        self.memories = [name for name in EXPERTS if name in chosen]
+        self.problem, self.long = problem, "contexts" in chosen
         self.heeds = problem.scenario == "task" or (detect and problem.reveal == "context")
-        self.tracker = Tracker(problem, self.known, proof) if detect and not self.heeds else None
+        mixes = self.memories != ["contexts"]
+        self.models = ContextModels(
+            problem, features(problem), shrinkage, max_contexts, detect or mixes
+        )
+        self.events = self.models.events
+        tracks = detect and self.long and not self.heeds
+        self.tracked = Tracked(problem, self.models, proof) if tracks else None
+
+        size = self.models.sketch.size
+        self.recent = Recent(problem, size, budget.row_bytes(problem)) if mixes else None
+        self.kinds = np.repeat(self.memories, [EXPERTS[name] for name in self.memories])
+        weights = np.array([1 / EXPERTS[name] for name in self.kinds]) / len(self.memories)
+        self.mixture = Mixture(weights, problem.n_classes)
+        self.unlabelled: deque[tuple[Encoded, Array]] = deque(maxlen=problem.label_delay + 1)
+        self.latest: Array | None = None
 
     @property
     def context(self) -> int | None:
-        return self.tracker.context if self.tracker else None
+        return self.tracked.tracker.named.tag if self.tracked else None
+
+    def diagnostics(self) -> dict[str, float]:
+        """The weight that each memory has in the mixture."""
+        names = self.memories if self.recent else ()
+        return {f"weight of {n}": self.mixture.weights[self.kinds == n].sum() for n in names}
 
     def see(self, x: Array, context: Array | None = None) -> None:
-        if self.tracker:
-            self.tracker.see(x)
-        else:
-            self.known.see(x)
+        batch = self.models.encode(x, streamed=True)
+        if self.tracked:
+            self.tracked.tracker.see(batch.sketch)
+        self.latest = batch.x
+        self.unlabelled.append((batch, self._opinions(batch, context)))
 
     def predict(self, x: Array, context: Array | None = None) -> Array:
-        h, shares = self.known.place(x, self.tracker.shares if self.tracker else None)
-        if self.heeds and context is not None:
-            told = context[:, None] == np.array([record.tag for record in self.known.records])
-            shares = np.where(told.any(1, keepdims=True), told, shares)
-        return self.known.model.predict(h, shares)
+        if self.unlabelled and np.array_equal((due := self.unlabelled[-1])[0].x, x):
+            answers = self._pool(due[1])
+        else:
+            answers = self._predict_elsewhere(self.models.encode(x), context)
+        return answers[:, 0] if self.problem.regression else answers
 
     def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
-        if self.tracker:
-            self.tracker.hear(x, y)
-            return
-        tags = context if self.heeds and context is not None else np.zeros(len(y), int)
-        for tag in np.unique(tags).tolist():
-            step = self.known.label(self.known.latest, x[tags == tag], y[tags == tag])
-            position = _position(self.known, tag)
-            # Late or mixed rows are not the latest batch, and do not look as it does.
-            self.known.learn(replace(step, glances=self.known.looks.glance(step.h)), position)
-            self.known.make_room(keep=self.known.records[position])
+        due = self.unlabelled.popleft() if len(self.unlabelled) > self.problem.label_delay else None
+        if due is None or not np.array_equal(due[0].x, x):  # some labels are missing
+            batch = self.models.encode(x, streamed=True)
+            due = batch, self._opinions(batch, context)
+        batch, opinions = due
+        if self.recent:
+            self.mixture.learn(opinions, y)
+            self.recent.learn(batch.sketch, y)
+        if self.tracked:
+            self.tracked.hear(batch, y)
+        elif self.long:
+            tags = context if self.heeds and context is not None else np.zeros(len(y), int)
+            for tag in dict.fromkeys(tags.tolist()):
+                self.models.learn(batch.h[tags == tag], y[tags == tag], tag)
+            self.models.make_room()
 
     def recall(self, x: Array, y: Array, context: Array | None = None) -> "Recollection":
         """The context that the cue comes from, or a new one made of the cue alone."""
-        cue = self.known.read(x, y)
-        if self.heeds and context is not None:
-            tag = int(context[0])
-        elif not (self.tracker or self.heeds):
-            tag = 0
-        elif (recognised := self.known.recognise(cue)) is not None:
-            return Recollection(self.known, recognised)
-        else:
-            tag = -1
-        known = self.known.fork()
-        position = _position(known, tag)
-        known.learn(cue, position)
-        return Recollection(known, position)
+        cue, models = self.models.encode(x), self.models
+        if self.tracked and (known := self.tracked.tracker.recognise(cue.sketch, y)) in models.keys:
+            return Recollection(models, known)
+        told = int(context[0]) if self.heeds and context is not None else None
+        key = told if self.tracked or self.heeds else 0
+        models = models.fork()
+        models.learn(cue.h, y, key)
+        return Recollection(models, key)
+
+    def _predict_elsewhere(self, batch: Encoded, told: Array | None) -> Array:
+        """Rows that `see` has not just been shown could be from anywhere, at any time."""
+        if not self.long:
+            return self._pool(self._opinions(batch, told))
+        placed = self._told(self.models.place(batch.h), told)
+        answers = self.models.predict(batch.h, placed)
+        if self.latest is not None:
+            now = among(batch.x, self.latest)
+        else:  # driven by `predict` and `learn` alone: the present is whatever looks like it
+            now = placed.argmax(1) == self.models.present if placed.size else np.zeros(0, bool)
+        if now.any():
+            present = Encoded(*(part[now] for part in batch))
+            answers[now] = self._pool(self._opinions(present, None if told is None else told[now]))
+        return answers
+
+    def _opinions(self, batch: Encoded, told: Array | None) -> Array:
+        """N × experts × outputs, for rows of the present."""
+        answers = []
+        if self.long:
+            shares = self.tracked.shares if self.tracked else self.models.place(batch.h)
+            answers.append(self.models.predict(batch.h, self._told(shares, told))[:, None])
+        if not self.recent:
+            return answers[0]
+        if not self.recent.count:
+            return np.zeros((len(batch.x), len(self.kinds), self.problem.n_outputs), np.float32)
+        points = self.recent.embed(batch.sketch)
+        answers += [getattr(self.recent, name)(points) for name in self.memories[self.long :]]
+        return self.mixture.opinions(np.concatenate(answers, axis=1))
+
+    def _pool(self, opinions: Array) -> Array:
+        return self.mixture.predict(opinions) if self.recent else opinions[:, 0].copy()
+
+    def _told(self, shares: Array, told: Array | None) -> Array:
+        if not self.heeds or told is None:
+            return shares
+        named = told[:, None] == np.array(self.models.keys)
+        return np.where(named.any(1, keepdims=True), named, shares)
 
 
 @dataclass(frozen=True)
 class Recollection:
     """Predicts as one context does."""
 
-    known: Repertoire
-    position: int
+    models: ContextModels
+    key: object
 
     def predict(self, x: Array, context: Array | None = None) -> Array:
-        shares = np.tile(np.arange(len(self.known)) == self.position, (len(x), 1))
-        return self.known.model.predict(self.known.features(x), shares)
-
-
-def _position(known: Repertoire, tag: int) -> int:
-    """Where the context of this tag is, once opened if need be."""
-    tags = [record.tag for record in known.records]
-    return tags.index(tag) if tag in tags else known.open(tag)
+        shares = np.array([[key == self.key for key in self.models.keys]], float)
+        answers = self.models.predict(self.models.features(x), shares)
+        return answers if hasattr(self.models.model, "n_classes") else answers[:, 0]

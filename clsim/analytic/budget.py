@@ -1,51 +1,73 @@
-"""How many features, contexts and held-back samples fit into a budget of bytes."""
+"""How a budget of bytes is shared between features, contexts and remembered rows."""
 
 from math import prod
 
 from clsim.agent import Problem
 from clsim.analytic.class_means import ClassMeans
-from clsim.analytic.looks import Looks
 from clsim.analytic.regression import Regressions
+from clsim.errors import InputError
+from clsim.system.footprint import measure
 
-MOST_HELD = 400  # samples that wait for their context to be settled
-HELD_SHARE = 0.15  # of a budget
-SMALL_CHANGE = 4096  # bytes of counters, beliefs and records
-PLANNED_CONTEXTS = 5
-PLANNED_CELLS = 200  # where classes are many, a context seldom has them all
+USUAL_BYTES = 64_000_000  # without a budget, the rows that may be moved stay within this
+MOST_FEATURES = 20_000  # their covariance takes 1.6 GB
+MOST_REGRESSION_FEATURES = 2_048  # each context has a matrix of its own
 FEWEST_FEATURES = 16
+SKETCH = 128  # numbers by which the tracker and the short memories know a row
+ROW_SHARE, MOST_ROW_BYTES = 0.14, 3_500_000  # for the tracker, and again for the other memories
+SMALL_CHANGE = 8192  # bytes of counters and beliefs
+PLANNED_CONTEXTS = 6
+PLANNED_CELLS = 200  # where classes are many, a context seldom has them all
 
 
-def most_held(problem: Problem, size: int) -> int:
-    if problem.budget is None:
-        return MOST_HELD
-    return min(MOST_HELD, int(HELD_SHARE * problem.budget / _sample_bytes(problem, size)))
+def row_bytes(problem: Problem) -> float:
+    """What the tracker may spend on rows, and what the other memories or held lessons may."""
+    return min(ROW_SHARE * (problem.budget or USUAL_BYTES), MOST_ROW_BYTES)
 
 
-def passing_bytes(problem: Problem, size: int) -> int:
-    """The most that samples take on their way through the filter."""
-    batches = problem.label_delay + 4
-    samples = most_held(problem, size) + batches * problem.batch_size
-    return samples * _sample_bytes(problem, size) + SMALL_CHANGE
+def sketch_size(problem: Problem) -> int:
+    """Fewer numbers to a row, where a budget would otherwise leave too few rows."""
+    return max(min(SKETCH, int((row_bytes(problem) / 64) ** 0.5)), 8)
+
+
+def passing_bytes(problem: Problem, size: int, tracks: bool) -> float:
+    """The most that rows take: while they wait for labels, and in the memories."""
+    sample = 4 * (prod(problem.input_shape) + size) + 160 * problem.n_outputs * tracks
+    waiting = (problem.label_delay + 2) * problem.batch_size * sample
+    return waiting + SMALL_CHANGE + 2 * row_bytes(problem) * tracks
 
 
 def context_bytes(problem: Problem, size: int, contexts: int) -> int:
     """The most that the models of so many contexts take."""
     if problem.regression:
-        return Regressions.bytes_for(size, contexts) + Looks.bytes_for(size, contexts)
-    return ClassMeans.bytes_for(size, contexts, problem.n_classes) + Looks.bytes_for(size, contexts)
+        return Regressions.bytes_for(size, contexts)
+    return ClassMeans.bytes_for(size, contexts, problem.n_classes)
 
 
 def affordable_size(problem: Problem, size: int) -> int:
     """At most `size` features: fewer, if the budget would otherwise leave no room for contexts."""
-    weights = 4 * (16 if problem.images else prod(problem.input_shape) + 1)  # bytes a feature
+    weights = 4 * (24 if problem.images else prod(problem.input_shape) + 2)  # bytes a feature
     contexts = max(min(PLANNED_CONTEXTS, PLANNED_CELLS // problem.n_outputs), 2)
     while problem.budget is not None and size > FEWEST_FEATURES:
-        needed = context_bytes(problem, size, contexts) + passing_bytes(problem, size)
+        needed = context_bytes(problem, size, contexts) + passing_bytes(problem, size, True)
         if needed + weights * size <= problem.budget:
             break
-        size = int(0.95 * size)
+        size = int(0.97 * size)
     return size
 
 
-def _sample_bytes(problem: Problem, size: int) -> int:
-    return 4 * (prod(problem.input_shape) + size) + 160
+def room_for_contexts(problem: Problem, features: object, size: int, tracks: bool) -> float:
+    """The bytes left for the contexts' models. Refuses features that cannot fit."""
+    most = MOST_REGRESSION_FEATURES if problem.regression else MOST_FEATURES
+    if size > most:
+        raise InputError(
+            f"features: {size:,} are too many; the limit is {most:,}. "
+            "Use {kind: random, size: N} or {kind: patches, size: N} with a smaller N."
+        )
+    fixed = measure(features).bytes + 4 * size + passing_bytes(problem, size, tracks)
+    needed = round(fixed + context_bytes(problem, size, 2))
+    if problem.budget is not None and needed > problem.budget:
+        raise InputError(
+            f"features: {size:,} of them need {needed:,} bytes, and the budget is "
+            f"{problem.budget:,}. Raise the budget or choose fewer features."
+        )
+    return (problem.budget or USUAL_BYTES) - fixed

@@ -63,40 +63,39 @@ class ClassMeans(ContextRows):
         del self.cells[context]
         super().drop(context)
 
-    def pour(self, source: int, target: int) -> None:
-        """Give the target all that the source has learned."""
-        for label, cell in self.cells[source].items():
-            into = target, self._cell(target, label)
-            self.counts[into] += self.counts[source, cell]
-            share = self.counts[source, cell] / self.counts[into]
-            self.means[into] += share * (self.means[source, cell] - self.means[into])
-        self._reweigh(target)
-
     def fork(self) -> "ClassMeans":
         """A copy that may learn new means, and leaves the covariance as it is."""
         fork = deepcopy(self, {id(self.covariance): self.covariance})
         fork.borrowed = True
         return fork
 
-    def learn(self, h: Array, y: Array, context: int) -> None:
-        cells = np.array([self._cell(context, label) for label in y.tolist()])
-        means, counts = self.means[context], self.counts[context]
-        members = (cells == np.arange(len(counts))[:, None]).astype(np.float32)
-        deviations = h - means[cells]
-        before = counts.copy()
-        counts += np.bincount(cells, minlength=len(counts))
-        totals = members @ deviations
-        means += totals / np.maximum(counts, 1).astype(np.float32)[:, None]
-        if not self.borrowed:
+    def learn(self, h: Array, y: Array, context: int, again: bool = False) -> None:
+        """`again` says that the rows were in another context, so the covariance has met them."""
+        before, deviations, totals, cells = self._add(h, y, context, 1)
+        counts = self.counts[context]
+        if not (self.borrowed or again):
             # The scatter gains Σddᵀ − (Σd)(Σd)ᵀ/n. These rows' outer products sum to just that.
             pull = (1 / np.maximum(counts + np.sqrt(counts * before), 1)).astype(np.float32)
             self.covariance.add(deviations - (pull[:, None] * totals)[cells], len(h))
             self.unfactorised += len(h)
-
-        if not self.borrowed and self._outgrown(context):
+        if not self.borrowed and self.unfactorised and self._outgrown(context):
             self.refresh()
-        elif (counts > REWEIGH_GROWTH * self.weighed[context]).any():
+        elif again or (counts > REWEIGH_GROWTH * self.weighed[context]).any():
             self._reweigh(context)
+
+    def unlearn(self, h: Array, y: Array, context: int) -> None:
+        self._add(h, y, context, -1)
+        self._reweigh(context)
+
+    def _add(self, h: Array, y: Array, context: int, sign: int) -> tuple[Array, ...]:
+        cells = np.array([self._cell(context, label) for label in y.tolist()])
+        means, counts = self.means[context], self.counts[context]
+        members = (cells == np.arange(len(counts))[:, None]).astype(np.float32)
+        deviations, before = h - means[cells], counts.copy()
+        counts += sign * np.bincount(cells, minlength=len(counts))
+        totals = members @ deviations
+        means += sign * totals / np.maximum(counts, 1).astype(np.float32)[:, None]
+        return before, deviations, totals, cells
 
     def refresh(self) -> None:
         """Bring the weights up to date with every sample."""
@@ -110,37 +109,35 @@ class ClassMeans(ContextRows):
         self.weighed[:] = 0  # solved with the old covariance, so of no use to one another
         self._reweigh(*np.argsort(-self.counts.sum(1), kind="stable").tolist())
 
-    def fit(self, h: Array, y: Array) -> Array:
-        """N × contexts: how many times likelier than chance each context finds each label."""
-        own = (self.labels == y[:, None, None]) & (self.counts > 0)
-        # Good and Turing: the classes never met are about as likely as those met only once.
-        missing = self.n_classes - (self.counts > 0).sum(1)
-        unmet = ((self.counts == 1).sum(1) + 1) / (self.counts.sum(1) + 1)
-        unmet = np.minimum(unmet, missing / self.n_classes)
-        met = (1 - unmet) * (self._posterior(h) * own).sum(2)
-        return self.n_classes * np.where(own.any(2), met, unmet / np.maximum(missing, 1))
+    def place(self, h: Array, present: int) -> Array:
+        """N × contexts: log p(h | context), but for a constant in each row.
 
-    def familiarity(self, h: Array) -> Array:
-        """N × contexts: log p(h | context), but for a constant in each row."""
-        return np.logaddexp.reduce(self._scores(h), axis=2)
+        Inputs cannot tell a context from its relabelling, so the present one stands for those.
+        """
+        scores = np.logaddexp.reduce(self._scores(h, slice(None)), axis=2)
+        scores[:, self._relabellings(present)] = ABSENT
+        return scores
 
-    def mirrors(self, context: int, other: int) -> bool:
-        """Whether a context's classes lie nearer to another's than to each other, by far."""
-        own, both = len(self.cells[context]), np.ix_([context, other])
-        estimates, weights = (
-            a[both][self.counts[both] > 0] for a in (self.estimates, self.weights)
-        )
-        products = weights @ estimates.T
-        distances = (products.diagonal()[:, None] + products.diagonal() - 2 * products)[:own]
-        np.fill_diagonal(distances, np.inf)
-        within, across = (d.min(1, initial=np.inf) for d in np.hsplit(distances, [own]))
-        return own > 1 and bool(np.mean(across < 0.5 * within) > 0.5)
+    def predict(self, h: Array, contexts: Array, shares: Array) -> Array:
+        """Class probabilities, given each row's share in each of these contexts."""
+        scores = self._scores(h, contexts)
+        odds = np.exp(np.maximum(scores - scores.max(2, keepdims=True), -60))
+        cells = odds * (shares / odds.sum(2))[:, :, None] * (self.counts[contexts] > 0)
+        slots = np.arange(len(h))[:, None] * self.n_classes + self.labels[contexts].ravel()
+        return np.bincount(slots.ravel(), cells.ravel(), len(h) * self.n_classes).reshape(len(h), -1)
 
-    def predict(self, h: Array, shares: Array) -> Array:
-        """Class probabilities, given each row's share in each context."""
-        cells = (self._posterior(h) * shares[:, :, None] * (self.counts > 0)).ravel()
-        slots = np.arange(len(h))[:, None] * self.n_classes + self.labels.ravel()
-        return np.bincount(slots.ravel(), cells, len(h) * self.n_classes).reshape(len(h), -1)
+    def _relabellings(self, context: int) -> Array:
+        """The other contexts whose classes lie nearer to this one's than to each other, by far."""
+        met, squares = self.counts > 0, np.vecdot(self.weights, self.estimates)
+
+        def nearest(products: Array, to: Array, allowed: Array) -> Array:
+            return np.where(allowed, squares[..., None] + to - 2 * products, np.inf).min(2)
+
+        others = met[:, None] & ~np.eye(met.shape[1], dtype=bool)
+        within = nearest(self.weights @ self.estimates.mT, squares[:, None], others)
+        across = nearest(self.weights @ self.estimates[context].T, squares[context], met[context])
+        most = 2 * (met & (across < 0.5 * within)).sum(1) > met.sum(1)
+        return most & (met.sum(1) > 1) & (np.arange(len(met)) != context)
 
     def _outgrown(self, context: int) -> bool:
         """Whether the covariance has gained enough since it was factorised."""
@@ -150,16 +147,10 @@ class ClassMeans(ContextRows):
         limits = FACTORISE_GROWTH * np.maximum(self.factorised[context], 4)
         return bool((self.counts[context] > limits).any())
 
-    def _scores(self, h: Array) -> Array:
-        scores = (h - self.origin) @ self.weights.reshape(-1, h.shape[1]).T
-        return np.where(
-            self.counts, scores.reshape(len(h), *self.counts.shape) + self.biases, ABSENT
-        )
-
-    def _posterior(self, h: Array) -> Array:
-        scores = self._scores(h)
-        odds = np.exp(np.maximum(scores - scores.max(2, keepdims=True), -60))
-        return odds / odds.sum(2, keepdims=True)
+    def _scores(self, h: Array, contexts: Array | slice) -> Array:
+        counts = self.counts[contexts]
+        scores = (h - self.origin) @ self.weights[contexts].reshape(-1, h.shape[1]).T
+        return np.where(counts, scores.reshape(len(h), *counts.shape) + self.biases[contexts], ABSENT)
 
     def _reweigh(self, *contexts: int) -> None:
         """Estimate these contexts' true means, and solve for the weights that score against them.
@@ -175,17 +166,17 @@ class ClassMeans(ContextRows):
             contexts, proven, unproven, solved, strict=True
         ):
             cells = context, slice(len(means))
-            counts = self.counts[cells].astype(np.float32)
+            counts = self.counts[cells].astype(np.float32) + 1e-6
             familiar, its_weights = self._familiar_part(offsets, counts[:, None], context)
             estimates, weights = means + familiar, weights + its_weights
             self.estimates[cells], self.weights[cells] = estimates, weights
-            self.biases[cells] = np.log(counts / counts.sum()) - 0.5 * (weights * estimates).sum(1)
+            self.biases[cells] = np.log(counts / counts.sum()) - 0.5 * np.vecdot(weights, estimates)
             self.weighed[context] = self.counts[context]
 
     def _part_means(self, context: int) -> tuple[Array, Array]:
         """A context's means about the origin, as the part that its samples prove and the rest."""
         cells = context, slice(len(self.cells[context]))
-        counts = self.counts[cells].astype(np.float32)[:, None]
+        counts = self.counts[cells].astype(np.float32) [:, None] + 1e-6
         means = self.means[cells] - self.origin
         centre = counts[:, 0] / counts.sum() @ means
         unproven = self.caution / (counts + self.caution) * (means - centre)

@@ -50,6 +50,23 @@ class RandomFeatures:
         return np.hstack([x[:, : self.kept], np.maximum(x @ self.weights + self.biases, 0)])
 
 
+class Sketch:
+    """A few numbers to measure distances in: a table's columns, or signed sums of features."""
+
+    def __init__(self, problem: Problem, features: int, most: int):
+        columns = prod(problem.input_shape)
+        self.as_is = not problem.images and columns <= most
+        self.size = columns if self.as_is else min(features, most)
+        self.signs = np.random.default_rng(0).choice(np.float32([-1, 1]), features)
+
+    def __call__(self, x: Array, h: Array) -> Array:
+        if self.as_is:
+            return x.reshape(len(x), self.size)
+        padded = np.zeros((len(h), -(-h.shape[1] // self.size) * self.size), np.float32)
+        np.multiply(h, self.signs, out=padded[:, : h.shape[1]])
+        return padded.reshape(len(h), -1, self.size).sum(1)
+
+
 class Pretrained:
     """A frozen network from timm. `path` holds its weights; `side` scales the pictures up to it."""
 
@@ -81,7 +98,7 @@ class Pretrained:
 def rich(problem: Problem) -> Features:
     """Features to predict from: as many as the inputs deserve and the budget allows."""
     inputs = prod(problem.input_shape)
-    size = min(max(3 * inputs, 1024), 3200) if problem.images else min(64 * inputs, 1024)
+    size = min(max(3 * inputs, 1024), 3200) if problem.images else min(64 * inputs, 512)
     size = affordable_size(problem, min(size, 256) if problem.regression else size)
     return Patches(problem, size) if problem.images else RandomFeatures(problem, size)
 

@@ -1,22 +1,26 @@
-"""The Bayes filter as a detector, for a learner that makes its own predictions."""
+"""The tracker of `what-how` as a detector, for a learner that makes its own predictions."""
 
 from dataclasses import replace
+from math import prod
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from clsim.agent import Array, Problem
+from clsim.analytic import budget
+from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among
 from clsim.analytic.features import FeaturesPart
-from clsim.analytic.repertoire import Repertoire
-from clsim.analytic.tracker import Settled, Tracker
 from clsim.context.detector import Boundary, Detector, Event, Lesson, Loss
+from clsim.context.tracker import Context
 from clsim.recipes.parts import Part
 
 SHRINKAGE = 0.001
 PROOF = 20.0
 MAX_CONTEXTS = 100
 MOST_RESERVED = 8_000_000  # bytes of a budget
+MOST_HELD = 200  # samples that wait for their context to be settled
+
 ContextLimit = Annotated[int, Field(ge=2)]
 
 
@@ -39,36 +43,58 @@ class BayesFilter(Detector):
         if problem.budget is not None:
             problem = replace(problem, budget=min(problem.budget // 3, MOST_RESERVED))
         self.reserved = problem.budget  # the bytes that it may grow to, and the learner may not use
-        self.known = Repertoire(problem, features(problem), shrinkage, max_contexts)
-        self.tracker = Tracker(problem, self.known, proof)
-        self.events = self.known.events
+        self.models = ContextModels(problem, features(problem), shrinkage, max_contexts, True)
+        self.tracked = Tracked(problem, self.models, proof)
+        self.events = self.models.events
+        self.most_held = min(MOST_HELD, budget.row_bytes(problem) / 4 / prod(problem.input_shape))
+        self.held: list[tuple[Array, Array]] = []
+        self.latest: Encoded | None = None
         self.context = self.taught = 0
 
     def see(self, x: Array, told: Array | None) -> None:
-        self.tracker.see(x)
-        self.context = self.tracker.context
+        self.latest = self.models.encode(x, streamed=True)
+        self.tracked.tracker.see(self.latest.sketch)
+        self.context = self.tracked.tracker.named.tag
 
     def hear(self, x: Array, y: Array, told: Array | None, loss: Loss) -> list[Event]:
-        return self._teach(self.tracker.hear(x, y))
+        tracker, batch = self.tracked.tracker, self.latest
+        if batch is None or not np.array_equal(batch.x, x):
+            batch = self.models.encode(x, streamed=True)
+        self.tracked.hear(batch, y)
+        self.held.append((batch.x, y.copy()))
+        self.context = tracker.named.tag
+        overdue = sum(len(y) for _, y in self.held) > self.most_held
+        return self._release(len(self.held) if tracker.sure else overdue)
 
     def boundary(self) -> list[Event]:
-        return self._teach(self.tracker.boundary())
+        self.tracked.tracker.boundary()
+        return self._release(len(self.held))
 
     def locate(self, x: Array, told: Array | None) -> Array:
-        _, shares = self.known.place(x, self.tracker.shares)
-        return np.array([self.tracker.tag(context) for context in shares.argmax(1).tolist()])
+        tracker = self.tracked.tracker
+        tags = np.full(len(x), self._tag(tracker.contexts[tracker.present.argmax()]))
+        elsewhere = np.ones(len(x), bool) if self.latest is None else ~among(x, self.latest.x)
+        if elsewhere.any() and self.models.keys:
+            placed = self.models.place(self.models.features(x[elsewhere])).argmax(1)
+            tags[elsewhere] = np.array([self._tag(key) for key in self.models.keys])[placed]
+        return tags
 
     def recognise(self, x: Array, y: Array, told: Array | None) -> int | None:
-        context = self.known.recognise(self.known.read(x, y))
-        return None if context is None else self.known.records[context].tag
+        context = self.tracked.tracker.recognise(self.models.encode(x).sketch, y)
+        return None if context is None else context.tag
 
-    def _teach(self, settled: Settled) -> list[Event]:
-        self.context = self.tracker.context
-        events: list[Event] = []
-        for step, tag in settled:
-            assert step.y is not None
-            if tag != self.taught:
+    def _tag(self, context: object) -> int:
+        """A context that has yet to prove itself goes by the tag of the one before it."""
+        assert isinstance(context, Context)
+        return (self.tracked.tracker.known if context.tag is None else context).tag or 0
+
+    def _release(self, count: int) -> list[Event]:
+        """The oldest held batches, each under the context that the tracker now gives it."""
+        owners, events = self.tracked.tracker.owners, []
+        for age in range(len(self.held), len(self.held) - count, -1):
+            x, y = self.held.pop(0)
+            if (tag := self._tag(owners[-min(age, len(owners))])) != self.taught:
                 events.append(Boundary())
                 self.taught = tag
-            events.append(Lesson(step.x, step.y, np.full(len(step.y), tag)))
+            events.append(Lesson(x, y, np.full(len(y), tag)))
         return events

@@ -1,0 +1,178 @@
+"""The long memory: a closed-form model for each context, kept in step with the tracker."""
+
+from collections import defaultdict, deque
+from collections.abc import Hashable
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from clsim.agent import Array, Problem
+from clsim.analytic import budget
+from clsim.analytic.class_means import ClassMeans
+from clsim.analytic.features import Features, Sketch
+from clsim.analytic.regression import Regressions
+from clsim.context.tracker import Context, Tracker
+
+LAG = 32  # rows that may wait to be learned together, but never a tenth of their context's
+NEGLIGIBLE = 0.003  # a share in a context
+
+
+class Encoded(NamedTuple):
+    x: Array
+    h: Array  # its features
+    sketch: Array
+
+
+class ContextModels:
+    """Class means, or a regression, under each key: a tracker's context, or one that was told."""
+
+    def __init__(
+        self, problem: Problem, features: Features, shrinkage: float, most: int, tracks: bool
+    ):
+        size, self.most, self.strict = features.size, most, problem.budget is not None
+        self.room = budget.room_for_contexts(problem, features, size, tracks)
+        self.features, self.sketch = features, Sketch(problem, size, budget.sketch_size(problem))
+        self.model: ClassMeans | Regressions = (
+            Regressions(size)
+            if problem.regression
+            else ClassMeans(size, problem.n_classes, shrinkage)
+        )
+        self.keys: list[Hashable] = []  # by position in the model
+        self.visits: dict[Hashable, None] = {}  # the same, with the one left longest ago first
+        self.prepared = not hasattr(features, "prepare")
+        self.events: list[tuple[str, str]] = []
+
+    @property
+    def present(self) -> int:
+        """The position of the context that was visited last."""
+        return self.keys.index(next(reversed(self.visits)))
+
+    def encode(self, x: Array, streamed: bool = False) -> Encoded:
+        if streamed and not self.prepared:
+            self.features.prepare(x)  # type: ignore[attr-defined]
+            self.prepared = True
+        x, h = x.astype(np.float32, copy=streamed), self.features(x)
+        return Encoded(x, h, self.sketch(x, h))
+
+    def learn(self, h: Array, y: Array, key: Hashable, again: bool = False) -> None:
+        if key not in self.visits:
+            self.keys.append(key)
+            self.model.open()
+        self.visits.pop(key, None)
+        self.visits[key] = None
+        self.model.learn(h, y, self.keys.index(key), again)
+
+    def drop(self, key: Hashable) -> None:
+        self.model.drop(self.keys.index(key))
+        self.keys.remove(key)
+        del self.visits[key]
+
+    def make_room(self) -> list[Hashable]:
+        """Forget the contexts left longest ago while there are too many."""
+        dropped = []
+        while len(self.keys) > 2:
+            tagged = [key for key in self.visits if getattr(key, "tag", key) is not None]
+            if not (len(tagged) > self.most or (self.strict and self.model.nbytes > self.room)):
+                break
+            limit = f"max_contexts ({self.most})" if len(tagged) > self.most else "the budget"
+            tag = getattr(tagged[0], "tag", tagged[0])
+            self.events.append(("limit", f"Forgot context {tag} for {limit}."))
+            self.drop(tagged[0])
+            dropped.append(tagged[0])
+        return dropped
+
+    def place(self, h: Array) -> Array:
+        """N × keys: where each row comes from, judged by itself."""
+        if len(self.keys) < 2:
+            return np.ones((len(h), len(self.keys)))
+        scores = self.model.place(h, self.present)
+        odds = np.exp(scores - scores.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
+
+    def predict(self, h: Array, shares: Array) -> Array:
+        """N × outputs, from shares that are N × keys or 1 × keys."""
+        if not self.keys:
+            return np.zeros((len(h), getattr(self.model, "n_classes", 1)))
+        matter = np.flatnonzero(shares.max(0) > NEGLIGIBLE)
+        return self.model.predict(h, matter, shares[:, matter])
+
+    def fork(self) -> "ContextModels":
+        """A cheap copy, which can learn a few samples without touching the original."""
+        fork = copy(self)
+        fork.model, fork.keys, fork.visits = self.model.fork(), [*self.keys], {**self.visits}
+        return fork
+
+
+class Tracked:
+    """A tracker, and models that follow it. When it changes its mind, the rows move."""
+
+    memory_kind = "samples"
+
+    def __init__(self, problem: Problem, models: ContextModels, proof: float):
+        self.models = models
+        room = budget.row_bytes(problem) if problem.budget else np.inf
+        self.tracker = Tracker(problem, proof, room / (5 * models.sketch.size + 32))
+        self.steps: deque[tuple[Array, Array]] = deque()  # the latest features and labels
+        self.taught: list[Context | None] = []  # the context that has learned each of them
+        self.rows = self.waiting = self.revisions = 0
+
+    def hear(self, batch: Encoded, y: Array) -> None:
+        tracker = self.tracker
+        tracker.hear(batch.sketch, y)
+        self.steps.append((batch.h, y.copy()))
+        self.taught.append(None)
+        self.rows, self.waiting = self.rows + len(y), self.waiting + len(y)
+        lag = min(LAG, tracker.owner.rows / 10)
+        if tracker.revisions > self.revisions or self.waiting >= lag:
+            self._follow()
+            for context in self.models.make_room():
+                self.taught = [None if own is context else own for own in self.taught]
+                tracker.forget(context)  # type: ignore[arg-type]
+                self._trim(0)
+
+    @property
+    def shares(self) -> Array:
+        """1 × keys: the belief now. What has no model yet goes to the latest context that has."""
+        tracker, keys = self.tracker, self.models.keys
+        belief = dict(zip(tracker.contexts, tracker.present.tolist(), strict=True))
+        shares = np.array([[belief.get(key, 0.0) for key in keys]])  # type: ignore[call-overload]
+        if keys:
+            shares[0, self.models.present] += 1 - shares.sum()
+        return shares
+
+    def _follow(self) -> None:
+        tracker, models = self.tracker, self.models
+        movable = min(len(self.steps), tracker.recent_steps)
+        if tracker.revisions == self.revisions:
+            movable = min(movable, self.waiting)
+        moves = defaultdict(list)
+        for step in range(-movable, 0):
+            if (old := self.taught[step]) is not (new := tracker.owners[step]):
+                moves[old, new].append(self.steps[step])
+                self.taught[step] = new
+        for key in [key for key in models.keys if key not in tracker.contexts]:
+            models.drop(key)
+        for (old, new), steps in moves.items():
+            h, y = map(np.concatenate, zip(*steps, strict=True))
+            if old in models.visits:
+                models.model.unlearn(h, y, models.keys.index(old))
+            models.learn(h, y, new, again=old is not None)
+        if tracker.owner in models.visits:
+            models.visits[tracker.owner] = models.visits.pop(tracker.owner)
+        self.waiting, self.revisions = 0, tracker.revisions
+        self._trim((models.room - models.model.nbytes) / (4 * models.features.size + 16) - LAG)
+
+    def _trim(self, rows: float) -> None:
+        """Rows that can be moved get the bytes that the models leave."""
+        while self.steps and (self.rows > rows or len(self.steps) > self.tracker.recent_steps):
+            self.rows -= len(self.steps.popleft()[1])
+        del self.taught[: len(self.taught) - len(self.steps)]
+
+
+def among(x: Array, batch: Array) -> Array:
+    """Which rows are in the batch."""
+    if np.array_equal(x, batch):
+        return np.ones(len(x), bool)
+    rows = {row.tobytes() for row in batch}
+    return np.array([row.tobytes() in rows for row in x], bool)

@@ -1,0 +1,187 @@
+"""What: a belief over contexts, carried forward each step and now and then thought over."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from clsim.agent import Array, Problem
+from clsim.context.hmm import advance
+from clsim.context.segmentation import ROUNDS, Segmentation
+
+WINDOW = 2000  # latest rows whose context may be revised
+KEPT = 300  # rows by which a context is remembered, however old they are
+GROWTH = 1.3  # the past is refitted when it has grown this much, or a young context has doubled
+FEWEST = 16  # rows, before that is worth while
+STEP_ROWS = 64  # of a larger batch, the rest would add little evidence
+LOOK_AHEAD = 8  # batches that wait for their labels, and still count
+SURE = 0.9  # the belief that it takes to name another context
+
+
+@dataclass(eq=False)
+class Context:
+    tag: int | None = None  # given once it has proved itself, and never given again
+    rows: int = 0
+    refit_at: float = FEWEST
+
+
+class Tracker:
+    """The forward pass of a sticky HMM whose last state is a context not met before.
+
+    That one learns from the step at which it became likelier than its prior, and is emptied when
+    it no longer is. Each refit may prove it, split a context or dissolve one.
+    """
+
+    memory_kind = "samples"
+
+    def __init__(self, problem: Problem, proof: float, most_rows: float = np.inf):
+        self.classes, self.delay, self.proof = problem.n_classes, problem.label_delay, proof
+        self.most_rows, self.rng = most_rows, np.random.default_rng([problem.seed, 2])
+        self.contexts = [Context(0), Context()]
+        self.owner = self.known = self.named = self.contexts[0]  # of the latest step; see `hear`
+        self.steps: list[tuple[Array, Array]] = []
+        self.owners: list[Context] = []  # of each step
+        self.recent_steps = 0  # the last so many of them follow one another in the stream
+        self.unheard: deque[Array] = deque(maxlen=LOOK_AHEAD)
+        self.belief = self.present = np.array([1.0, 0.0])  # at the latest labels, and now
+        self.entered = np.zeros(2, int)  # the step at which each context's likeliest path did
+        self.hazard, self.rows, self.refit_at, self.tags, self.revisions = 0.01, 0, FEWEST, 1, 0
+
+    @property
+    def sure(self) -> bool:
+        """Are the latest labels surely from a context that has a tag?"""
+        return bool(self.belief[:-1].max() > SURE)
+
+    def see(self, x: Array) -> None:
+        self.unheard.append(x[:STEP_ROWS])
+        self._look_ahead()
+
+    def hear(self, x: Array, y: Array) -> None:
+        x, y = x[:STEP_ROWS].copy(), y[:STEP_ROWS].copy()
+        if self.revisions:
+            self._filter(x, y)
+        self.steps.append((x, y))
+        self.owners.append(self.owner)
+        self.recent_steps += 1
+        self.rows += len(y)
+        self.owner.rows += len(y)
+        if self.rows >= self.refit_at or self.owner.rows >= self.owner.refit_at:
+            self._refit()
+        while len(self.unheard) > self.delay:
+            self.unheard.popleft()
+        self._look_ahead()
+
+    def boundary(self) -> None:
+        """The world says that a visit has ended."""
+        self.belief = self.present = advance(self.belief, 0.5)
+
+    def recognise(self, x: Array, y: Array) -> Context | None:
+        """The context that labelled rows come from, or None if they are likelier to be new."""
+        if not self.revisions:
+            return None
+        evidence = self.inputs.evidence(self.inputs.encode(x))
+        evidence += self.labels.evidence(self.labels.encode(x, y))
+        evidence[-1] -= np.log(self.proof)
+        return [*self.contexts[:-1], None][evidence.argmax()]
+
+    def forget(self, context: Context) -> None:
+        kept = [i for i, owner in enumerate(self.owners) if owner is not context]
+        self.steps, self.owners = [self.steps[i] for i in kept], [self.owners[i] for i in kept]
+        self.contexts.remove(context)
+        self.recent_steps = 0
+        self._refit()
+        self._look_ahead()
+
+    def _update(self, belief: Array, evidence: Array) -> Array:
+        belief = advance(belief, self.hazard) * np.exp(evidence - evidence.max())
+        return belief / belief.sum()
+
+    def _look_ahead(self) -> None:
+        self.present = self.belief
+        for x in self.unheard if self.revisions and len(self.contexts) > 2 else ():
+            self.present = self._update(self.present, self.inputs.evidence(self.inputs.encode(x)))
+        if self.present[best := self.present[:-1].argmax()] > SURE:
+            self.named = self.contexts[best]
+
+    def _filter(self, x: Array, y: Array) -> None:
+        prior = self.hazard / len(self.belief)
+        self.entered[self.belief < prior] = len(self.steps)
+        inputs, labels = self.inputs.encode(x), self.labels.encode(x, y)
+        evidence = self.inputs.evidence(inputs) + self.labels.evidence(labels)
+        self.belief = self._update(self.belief, evidence)
+        shares = self.belief.astype(np.float32)
+        shares[-1] = self.belief[-1] >= prior
+        if not shares[-1]:
+            self.inputs.clear_last()
+            self.labels.clear_last()
+        self.inputs.add(inputs, shares)
+        self.labels.add(labels, shares)
+        if (owner := self.contexts[best := self.belief.argmax()]) is not self.owner:
+            start = self.entered[best]
+            self.owners[start:] = [owner] * (len(self.owners) - start)
+            if self.owner.tag is None:  # it came to nothing
+                self.owners = [self.known if o is self.owner else o for o in self.owners]
+                self.contexts[-1] = Context()
+            self.known, self.owner, self.revisions = self.owner, owner, self.revisions + 1
+
+    def _refit(self) -> None:
+        contexts, shares = self.contexts, self._trim()
+        past = Segmentation(self.steps, shares, self.hazard, self.classes, self.rng)
+        splits = 0
+        if self.rows >= self.refit_at:
+            self.refit_at = self.rows + min((GROWTH - 1) * self.rows, self._window / 2)
+            splits = past.split(self.proof)
+            contexts[-1:-1] = [Context() for _ in range(splits)]
+        past.improve(ROUNDS[splits > 0])
+        while True:
+            failed = past.gains() < [self.proof if c.tag is None else 0 for c in contexts]
+            if not failed[:-1].any():
+                break
+            past.dissolve(youngest := int(np.flatnonzero(failed[:-1])[-1]))
+            past.shares = np.delete(past.shares, youngest, axis=1)
+            del contexts[youngest]
+            if len(contexts) == 1:  # the new context explains everything, and takes over
+                failed[-1] = False
+                break
+            past.improve(ROUNDS[1])
+        if not failed[-1]:
+            past.shares = np.pad(past.shares, ((0, 0), (0, 1)))
+            contexts.append(Context())
+        elif past.shares[-1].argmax() != len(contexts) - 1:
+            past.dissolve(len(contexts) - 1)
+        self._adopt(past)
+
+    def _adopt(self, past: Segmentation) -> None:
+        past.fit()
+        self.inputs, self.labels, self.hazard = past.inputs, past.labels, past.hazard
+        owners, contexts = past.shares.argmax(1), self.contexts
+        for context, rows in zip(contexts, np.bincount(owners, past.sizes, len(contexts)), strict=True):
+            context.rows = int(rows)
+            context.refit_at = max(2 * rows, FEWEST) if 2 * rows < self._kept else np.inf
+            if context.tag is None and context is not contexts[-1]:
+                context.tag, self.tags = self.tags, self.tags + 1
+        self.owners = [contexts[owner] for owner in owners.tolist()]
+        self.owner, self.belief = self.owners[-1], past.shares[-1].copy()
+        self.known = next((o for o in reversed(self.owners) if o.tag is not None), contexts[0])
+        self.named = self.named if self.named in contexts else self.known
+        self.entered, self.revisions = np.full(len(contexts), len(owners)), self.revisions + 1
+
+    def _trim(self) -> Array:
+        """Keep the latest rows of the stream and of each context. Gives their steps' owners."""
+        position = {context: i for i, context in enumerate(self.contexts)}
+        owners = np.eye(len(position))[[position[owner] for owner in self.owners]]
+        rows = owners * [[len(y)] for _, y in self.steps]
+        later = rows[::-1].cumsum(0)[::-1] - rows
+        recent = later.sum(1) < self._window
+        self.recent_steps = min(self.recent_steps, int(recent.sum()))
+        kept = recent | ((later * owners).sum(1) < self._kept)
+        self.steps = [step for step, keep in zip(self.steps, kept, strict=True) if keep]
+        return owners[kept]
+
+    @property
+    def _window(self) -> float:
+        return min(WINDOW, self.most_rows / 3)
+
+    @property
+    def _kept(self) -> float:
+        return min(KEPT, self.most_rows / 2 / len(self.contexts))

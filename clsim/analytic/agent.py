@@ -8,17 +8,15 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from clsim.agent import Array, Problem
-from clsim.analytic import budget
-from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among
-from clsim.analytic.experts import HORIZONS, WINDOWS, Recent
+from clsim.analytic import budget, recent
+from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among, same
 from clsim.analytic.features import FeaturesPart
 from clsim.analytic.filter import MAX_CONTEXTS, PROOF, SHRINKAGE, ContextLimit
 from clsim.analytic.mixture import Mixture
 from clsim.recipes.parts import Part
 
-Memory = Literal["contexts", "neighbours", "means", "labels"]
-EXPERTS = {"contexts": 1, "neighbours": 4 * len(WINDOWS), "means": len(HORIZONS)}
-EXPERTS["labels"] = len(HORIZONS)
+Memory = Literal["contexts", "neighbours", "means", "quadratic", "labels"]
+EXPERTS = {"contexts": 1} | recent.EXPERTS
 
 
 class GaussianAgent:
@@ -52,7 +50,7 @@ class GaussianAgent:
         self.tracked = Tracked(problem, self.models, proof) if tracks else None
 
         size = self.models.sketch.size
-        self.recent = Recent(problem, size, budget.row_bytes(problem)) if mixes else None
+        self.recent = recent.Recent(problem, size, budget.row_bytes(problem)) if mixes else None
         self.kinds = np.repeat(self.memories, [EXPERTS[name] for name in self.memories])
         weights = np.array([1 / EXPERTS[name] for name in self.kinds]) / len(self.memories)
         self.mixture = Mixture(weights, problem.n_classes)
@@ -76,7 +74,7 @@ class GaussianAgent:
         self.unlabelled.append((batch, self._opinions(batch, context)))
 
     def predict(self, x: Array, context: Array | None = None) -> Array:
-        if self.unlabelled and np.array_equal((due := self.unlabelled[-1])[0].x, x):
+        if self.unlabelled and same((due := self.unlabelled[-1])[0].x, x):
             answers = self._pool(due[1])
         else:
             answers = self._predict_elsewhere(self.models.encode(x), context)
@@ -84,7 +82,7 @@ class GaussianAgent:
 
     def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
         due = self.unlabelled.popleft() if len(self.unlabelled) > self.problem.label_delay else None
-        if due is None or not np.array_equal(due[0].x, x):  # some labels are missing
+        if due is None or not same(due[0].x, x):  # some labels are missing
             batch = self.models.encode(x, streamed=True)
             due = batch, self._opinions(batch, context)
         batch, opinions = due
@@ -127,17 +125,13 @@ class GaussianAgent:
 
     def _opinions(self, batch: Encoded, told: Array | None) -> Array:
         """N × experts × outputs, for rows of the present."""
-        answers = []
+        answers = np.zeros((len(batch.x), len(self.kinds), self.problem.n_outputs), np.float32)
         if self.long:
             shares = self.tracked.shares if self.tracked else self.models.place(batch.h)
-            answers.append(self.models.predict(batch.h, self._told(shares, told))[:, None])
-        if not self.recent:
-            return answers[0]
-        if not self.recent.count:
-            return np.zeros((len(batch.x), len(self.kinds), self.problem.n_outputs), np.float32)
-        points = self.recent.embed(batch.sketch)
-        answers += [getattr(self.recent, name)(points) for name in self.memories[self.long :]]
-        return self.mixture.opinions(np.concatenate(answers, axis=1))
+            answers[:, 0] = self.models.predict(batch.h, self._told(shares, told))
+        if self.recent and self.recent.count:
+            self.recent.answer(batch.sketch, self.memories[self.long :], answers[:, self.long :])
+        return self.mixture.opinions(answers) if self.recent else answers
 
     def _pool(self, opinions: Array) -> Array:
         return self.mixture.predict(opinions) if self.recent else opinions[:, 0].copy()

@@ -6,7 +6,9 @@ import numpy as np
 
 from clsim.agent import Array
 from clsim.analytic.covariance import Covariance
+from clsim.analytic.experts import softmax
 from clsim.analytic.rows import ContextRows
+from clsim.system.compiled import compiled
 
 ABSENT = -1e30  # the score of a cell that holds no class
 REWEIGH_GROWTH = 1.2  # a context's weights are solved again when a class has grown this much
@@ -58,6 +60,7 @@ class ClassMeans(ContextRows):
     def open(self) -> None:
         self.cells.append({})
         super().open()
+        self.biases[-1] = ABSENT
 
     def drop(self, context: int) -> None:
         del self.cells[context]
@@ -118,13 +121,11 @@ class ClassMeans(ContextRows):
         scores[:, self._relabellings(present)] = ABSENT
         return scores
 
-    def predict(self, h: Array, contexts: Array, shares: Array) -> Array:
+    def predict(self, h: Array, contexts: Array | slice, shares: Array) -> Array:
         """Class probabilities, given each row's share in each of these contexts."""
-        scores = self._scores(h, contexts)
-        odds = np.exp(np.maximum(scores - scores.max(2, keepdims=True), -60))
-        cells = odds * (shares / odds.sum(2))[:, :, None] * (self.counts[contexts] > 0)
-        slots = np.arange(len(h))[:, None] * self.n_classes + self.labels[contexts].ravel()
-        return np.bincount(slots.ravel(), cells.ravel(), len(h) * self.n_classes).reshape(len(h), -1)
+        answers, scores = np.zeros((len(h), self.n_classes)), self._scores(h, contexts)
+        _share_out(scores, self.labels[contexts], np.ascontiguousarray(shares, float), answers)
+        return answers
 
     def _relabellings(self, context: int) -> Array:
         """The other contexts whose classes lie nearer to this one's than to each other, by far."""
@@ -148,9 +149,9 @@ class ClassMeans(ContextRows):
         return bool((self.counts[context] > limits).any())
 
     def _scores(self, h: Array, contexts: Array | slice) -> Array:
-        counts = self.counts[contexts]
+        biases = self.biases[contexts]
         scores = (h - self.origin) @ self.weights[contexts].reshape(-1, h.shape[1]).T
-        return np.where(counts, scores.reshape(len(h), *counts.shape) + self.biases[contexts], ABSENT)
+        return scores.reshape(len(h), *biases.shape) + biases
 
     def _reweigh(self, *contexts: int) -> None:
         """Estimate these contexts' true means, and solve for the weights that score against them.
@@ -170,7 +171,8 @@ class ClassMeans(ContextRows):
             familiar, its_weights = self._familiar_part(offsets, counts[:, None], context)
             estimates, weights = means + familiar, weights + its_weights
             self.estimates[cells], self.weights[cells] = estimates, weights
-            self.biases[cells] = np.log(counts / counts.sum()) - 0.5 * np.vecdot(weights, estimates)
+            biases = np.log(counts / counts.sum()) - 0.5 * np.vecdot(weights, estimates)
+            self.biases[cells] = np.where(self.counts[cells], biases, ABSENT)
             self.weighed[context] = self.counts[context]
 
     def _part_means(self, context: int) -> tuple[Array, Array]:
@@ -215,3 +217,13 @@ class ClassMeans(ContextRows):
         for name in self.per_context:
             array = getattr(self, name)
             setattr(self, name, np.pad(array, [(0, 0), (0, 1), (0, 0)][: array.ndim]))
+        self.biases[:, -1] = ABSENT
+
+
+@compiled
+def _share_out(scores: Array, labels: Array, shares: Array, answers: Array) -> None:
+    """Add each context's posterior over its cells to their classes, by that context's share."""
+    for i, k in np.ndindex(scores.shape[:2]):
+        softmax(scores[i, k])
+        for cell in range(scores.shape[2]):
+            answers[i, labels[k, cell]] += shares[min(i, len(shares) - 1), k] * scores[i, k, cell]

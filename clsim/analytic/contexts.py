@@ -16,6 +16,7 @@ from clsim.context.tracker import Context, Tracker
 
 LAG = 32  # rows that may wait to be learned together, but never a tenth of their context's
 NEGLIGIBLE = 0.003  # a share in a context
+_CERTAIN = np.ones((1, 1))
 
 
 class Encoded(NamedTuple):
@@ -94,7 +95,7 @@ class ContextModels:
         """N × outputs, from shares that are N × keys or 1 × keys."""
         if not self.keys:
             return np.zeros((len(h), getattr(self.model, "n_classes", 1)))
-        matter = np.flatnonzero(shares.max(0) > NEGLIGIBLE)
+        matter = (shares.max(0) > NEGLIGIBLE).nonzero()[0] if len(self.keys) > 3 else slice(None)
         return self.model.predict(h, matter, shares[:, matter])
 
     def fork(self) -> "ContextModels":
@@ -135,11 +136,13 @@ class Tracked:
     def shares(self) -> Array:
         """1 × keys: the belief now. What has no model yet goes to the latest context that has."""
         tracker, keys = self.tracker, self.models.keys
+        if len(keys) == 1:
+            return _CERTAIN
         belief = dict(zip(tracker.contexts, tracker.present.tolist(), strict=True))
-        shares = np.array([[belief.get(key, 0.0) for key in keys]])  # type: ignore[call-overload]
+        shares = [belief.get(key, 0.0) for key in keys]  # type: ignore[call-overload]
         if keys:
-            shares[0, self.models.present] += 1 - shares.sum()
-        return shares
+            shares[self.models.present] += 1 - sum(shares)
+        return np.array([shares])
 
     def _follow(self) -> None:
         tracker, models = self.tracker, self.models
@@ -170,9 +173,13 @@ class Tracked:
         del self.taught[: len(self.taught) - len(self.steps)]
 
 
+def same(x: Array, batch: Array) -> bool:
+    return x.tobytes() == batch.tobytes()
+
+
 def among(x: Array, batch: Array) -> Array:
     """Which rows are in the batch."""
-    if np.array_equal(x, batch):
+    if same(x, batch):
         return np.ones(len(x), bool)
     rows = {row.tobytes() for row in batch}
     return np.array([row.tobytes() in rows for row in x], bool)

@@ -1,115 +1,145 @@
-"""Short memories for a drifting stream. They know how recent a row is, and nothing of its order.
+"""The short memories' answers, as compiled loops: a table's stream asks for one row at a time.
 
-Each holds several experts, and answers N × experts × outputs: class probabilities, or a value.
+Each fills `out`, which is rows × experts × outputs and starts at 0, with class probabilities or,
+where there is one output, with values. They know how recent a label is, and nothing of its order.
 """
 
 import numpy as np
 
-from clsim.agent import Array, Problem
-from clsim.context.discriminant import AXES, discriminants, principal_axes
+from clsim.agent import Array
+from clsim.system.compiled import compiled
 
-WINDOWS = (30, 300, 4000)  # rows among which neighbours are sought
 NEIGHBOURS = 24
-HORIZONS = np.array([1.25, 5, 30, 200, 1000])  # rows over which means and labels fade
-REFIT_EVERY = 500  # rows, or sooner when they have grown by a fifth
+TAILS = 10  # degrees of freedom
 
 
-class Recent:
-    """The latest rows, in two spaces: as they spread, and as their labels differ."""
+@compiled
+def embed(rows: Array, centre: Array, gain: Array, maps: Array, points: Array) -> None:
+    """Rows × 2 × axes: a linear map of each row, and one of the row with its tails drawn in."""
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            value = rows[i, j] - centre[j]
+            tamed = np.arcsinh(value * gain[j])
+            for axis in range(maps.shape[2]):
+                points[i, 0, axis] += value * maps[0, j, axis]
+                points[i, 1, axis] += tamed * maps[1, j, axis]
 
-    memory_kind = "samples"
 
-    def __init__(self, problem: Problem, size: int, room: float):
-        self.classes, self.axes = problem.n_classes, min(size, AXES)
-        fixed = 8 * len(HORIZONS) * max(self.classes, 2) * (self.axes + 1) + 8 * size * self.axes
-        rows = max(int((room - fixed) / (4 * size + 8 * self.axes + 16)), 2 * NEIGHBOURS)
-        rows = min(rows, WINDOWS[-1] + REFIT_EVERY)
-        self.kept = rows * WINDOWS[-1] // (WINDOWS[-1] + REFIT_EVERY)
-        self.x = np.zeros((rows, size), np.float32)
-        self.y = np.zeros(rows, np.intp if self.classes else np.float32)
-        # Each point ends in its squared length, so that one product gives all distances.
-        self.points = np.zeros((2, self.axes + 1, rows), np.float32)
-        self.origin, self.maps = np.zeros(size, "f"), np.zeros((2, size, self.axes), "f")
-        self.stretch = np.ones(self.axes, np.float32)
-        self.sums = np.zeros((len(HORIZONS), self.classes or 2, self.axes + 1))
-        self.count = self.refit_at = 0
+@compiled
+def neighbours(points: Array, stored: Array, y: Array, windows: Array, out: Array) -> None:
+    """For each space and window, votes weighted by 1/d² and by 1/d⁸."""
+    count = len(y)
+    squares, best = np.empty(count, np.float32), np.empty(NEIGHBOURS, np.float32)
+    nearest = np.empty(NEIGHBOURS, np.intp)
+    for i, space in np.ndindex(len(points), 2):
+        squares[:] = 1e-4
+        for axis in range(points.shape[2]):
+            value, values = points[i, space, axis], stored[space, axis]
+            for j in range(count):
+                squares[j] += (values[j] - value) * (values[j] - value)
+        best[:], start = np.inf, count
+        for w, window in enumerate(windows):  # each window goes on from the one before it
+            stop, start = start, max(count - window, 0)
+            for j in range(stop - 1, start - 1, -1):
+                if squares[j] < best[-1]:
+                    k = NEIGHBOURS - 1
+                    while k and best[k - 1] > squares[j]:
+                        best[k], nearest[k], k = best[k - 1], nearest[k - 1], k - 1
+                    best[k], nearest[k] = squares[j], j
+            for steep in range(2):
+                votes, total = out[i, 2 * (space * len(windows) + w) + steep], 1e-30
+                for k in range(min(NEIGHBOURS, count)):
+                    weight = best[0] / best[k]
+                    weight = (weight * weight) * (weight * weight) if steep else weight
+                    total += weight
+                    if len(votes) > 1:
+                        votes[int(y[nearest[k]])] += weight
+                    else:
+                        votes[0] += weight * y[nearest[k]]
+                for c in range(len(votes)):
+                    votes[c] /= total
 
-    def embed(self, x: Array) -> Array:
-        """2 × N × axes."""
-        return (x - self.origin) @ self.maps
 
-    def learn(self, x: Array, y: Array) -> None:
-        x, y = x[-self.kept :], y[-self.kept :]
-        if self.count + len(y) > len(self.y):
-            old = slice(self.count + len(y) - self.kept, self.count)
-            self.count, self.refit_at = self.kept - len(y), 0
-            self.x[: self.count], self.y[: self.count] = self.x[old], self.y[old]
-        start, self.count = self.count, self.count + len(y)
-        self.x[start : self.count], self.y[start : self.count] = x, y
-        if self.count >= self.refit_at:
-            self._refit()
-            start = 0
-        self._take_in(slice(start, self.count))
+@compiled
+def fade(points: Array, stretch: Array, y: Array, kept: Array, sums: Array, values: bool) -> None:
+    """Add rows to fading sums of (z, 1): one for each class, or of 1 and of y times that."""
+    for h in range(len(kept)):
+        flat, faded = sums[h].reshape(-1), kept[h] ** len(y)
+        for j in range(len(flat)):
+            flat[j] = flat[j] * faded if abs(flat[j]) > 1e-200 else 0.0
+        age = 1.0
+        for i in range(len(y) - 1, -1, -1):
+            for power in range(1 + values):
+                total, weight = sums[h, power if values else int(y[i])], age * y[i] ** power
+                for axis in range(len(stretch)):
+                    total[axis] += weight * points[i, 1, axis] * stretch[axis]
+                total[-1] += weight
+            age = age * kept[h] if age > 1e-200 else 0.0
 
-    def neighbours(self, points: Array) -> Array:
-        """For each window and space, votes that fall with distance gently, and steeply."""
-        count, rows = self.count, points.shape[1]
-        query = np.concatenate([-2 * points, np.ones((2, rows, 1), np.float32)], axis=2)
-        distances = (query @ self.points[:, :, :count]).reshape(2 * rows, count)
-        most = min(NEIGHBOURS, count)
-        starts = [max(count - window, 0) for window in WINDOWS]
-        nearest = np.array([distances[:, a:].argpartition(most - 1)[:, :most] + a for a in starts])
-        squares = distances[np.arange(2 * rows)[:, None], nearest]
-        squares += np.vecdot(points, points).reshape(-1, 1)
-        gentle = 1 / (np.abs(squares, dtype=np.float64) + 1e-4)
-        weights = np.array([gentle, np.square(np.square(gentle))])
-        weights /= weights.sum(-1, keepdims=True)
-        if not self.classes:
-            return np.vecdot(weights, self.y[nearest]).reshape(-1, rows, 1).swapaxes(0, 1)
-        size = weights.size // most * self.classes
-        slots = np.arange(0, size, self.classes).reshape(2, len(WINDOWS), -1, 1) + self.y[nearest]
-        votes = np.bincount(slots.ravel(), weights.ravel(), size)
-        return votes.reshape(-1, rows, self.classes).swapaxes(0, 1)
 
-    def means(self, points: Array) -> Array:
-        """For each horizon, linear discriminant analysis with fading class means, or a line."""
-        z, counts = points[1] * self.stretch, self.sums[..., -1]
-        if not self.classes:
-            moments = self.sums / counts[:, :1, None]
-            centres, mean = moments[:, 0, :-1], moments[:, 1, -1]
-            slopes = moments[:, 1, :-1] - mean[:, None] * centres
-            return (z @ slopes.T + mean - np.vecdot(slopes, centres))[..., None]
-        means = self.sums[..., :-1] / (counts[..., None] + 1e-200)
-        scores = (means @ z.T).transpose(2, 0, 1) - np.where(counts, np.vecdot(means, means) / 2, 1e9)
-        odds = np.exp(scores - scores.max(2, keepdims=True))
-        return odds / odds.sum(2, keepdims=True)
+@compiled
+def means(points: Array, stretch: Array, sums: Array, out: Array) -> None:
+    """For each horizon, linear discriminant analysis with fading class means, or a line."""
+    for i, h in np.ndindex(len(points), len(sums)):
+        answer, own = out[i, h], sums[h]
+        if len(answer) == 1:  # the axes are uncorrelated, so each slope is a covariance
+            answer[0] = mean = own[1, -1] / own[0, -1]
+            for axis in range(len(stretch)):
+                centre = own[0, axis] / own[0, -1]
+                slope = own[1, axis] / own[0, -1] - mean * centre
+                answer[0] += slope * (points[i, 1, axis] * stretch[axis] - centre)
+            continue
+        for c in range(len(answer)):
+            square, share = 0.0, 1 / max(own[c, -1], 1e-150)
+            for axis in range(len(stretch)):
+                square += (points[i, 1, axis] * stretch[axis] - own[c, axis] * share) ** 2
+            answer[c] = -square / 2 if own[c, -1] > 1e-150 else -1e30
+        softmax(answer)
 
-    def labels(self, points: Array) -> Array:
-        """For each horizon, the classes' fading shares, or the fading mean target."""
-        counts = self.sums[..., -1]
-        shares = counts / counts.sum(1, keepdims=True) if self.classes else counts[:, 1:] / counts[:, :1]
-        return shares[None].repeat(points.shape[1], 0)
 
-    def _refit(self) -> None:
-        x, y = self.x[: self.count], self.y[: self.count]
-        self.origin, self.refit_at = x.mean(0), 1.2 * self.count
-        # Targets are sliced into classes (Li, 1991).
-        groups = y if self.classes else np.quantile(y, np.linspace(0, 1, 9)[1:-1]).searchsorted(y)
-        whitening = principal_axes(x, self.axes)
-        axes, between = (found[..., -self.axes :] for found in discriminants(x, groups, whitening))
-        within = 1 - between * bool(self.classes)
-        weights = np.sqrt(between + 0.03 * between.max() + 1e-6)
-        principal = whitening[:, -self.axes :] / np.linalg.norm(whitening[:, -self.axes :], axis=0)
-        spread = np.sqrt(x.var(0).mean()) + 1e-12
-        self.maps = np.array([principal / spread, axes * weights / np.sqrt(within)], np.float32)
-        self.stretch, self.sums = 1 / weights, np.zeros_like(self.sums)
+@compiled
+def quadratic(points: Array, centres: Array, whitenings: Array, volumes: Array, out: Array) -> None:
+    """Quadratic discriminant analysis, with Student's tails."""
+    axes = points.shape[2]
+    for i in range(len(points)):
+        for c in range(len(centres)):
+            square = 0.0
+            for a in range(axes):
+                white = np.float32(0)
+                for b in range(axes):
+                    white += whitenings[c, a, b] * (points[i, 0, b] - centres[c, b])
+                square += white * white
+            out[i, 0, c] = -volumes[c] - (axes + TAILS) / 2 * np.log1p(square / TAILS)
+        softmax(out[i, 0])
 
-    def _take_in(self, rows: slice) -> None:
-        points, y = self.embed(self.x[rows]), self.y[rows]
-        self.points[:, :-1, rows], self.points[:, -1, rows] = points.mT, np.vecdot(points, points)
-        fading = (1 - 1 / HORIZONS[:, None]) ** np.arange(len(y), -1, -1)
-        z = np.ones((len(y), self.axes + 1))
-        z[:, :-1] = points[1] * self.stretch
-        members = np.arange(self.classes)[:, None] == y if self.classes else np.array([y**0, y])
-        self.sums *= fading[:, :1, None]
-        self.sums += (fading[:, None, 1:] * members) @ z
+
+@compiled
+def labels(sums: Array, out: Array) -> None:
+    """For each horizon, the classes' fading shares, or the fading mean target."""
+    values = out.shape[2] == 1
+    for i, h in np.ndindex(len(out), len(sums)):
+        total = sums[h, 0, -1] if values else sums[h, :, -1].sum()
+        for c in range(out.shape[2]):
+            out[i, h, c] = sums[h, c + values, -1] / total
+
+
+@compiled
+def pooled(opinions: Array, weights: Array, out: Array) -> None:
+    """The experts' weighted sum: of values, or of log probabilities, which it normalises."""
+    for i in range(len(opinions)):
+        for expert, weight in enumerate(weights):
+            for c in range(out.shape[1]):
+                out[i, c] += weight * opinions[i, expert, c]
+        if out.shape[1] > 1:
+            softmax(out[i])
+
+
+@compiled
+def softmax(scores: Array) -> None:
+    """In place."""
+    top, total = scores.max(), 0.0
+    for c in range(len(scores)):
+        scores[c] = np.exp(scores[c] - top) if scores[c] > top - 30 else 0.0
+        total += scores[c]
+    for c in range(len(scores)):
+        scores[c] /= total

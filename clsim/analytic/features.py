@@ -41,13 +41,15 @@ class RandomFeatures:
         rng = np.random.default_rng([problem.seed, 1])
         self.inputs, self.size = Pixels(problem), size
         self.kept = self.inputs.size if self.inputs.size <= size // 2 else 0
-        shape = self.inputs.size, size - self.kept
+        shape = self.inputs.size, size
         self.weights = rng.standard_normal(shape, np.float32) / self.inputs.size**0.5
         self.biases = rng.standard_normal(shape[1], np.float32) * (0.1 if problem.images else 1.0)
 
     def __call__(self, x: Array) -> Array:
         x = self.inputs(x)
-        return np.hstack([x[:, : self.kept], np.maximum(x @ self.weights + self.biases, 0)])
+        h = x @ self.weights + self.biases
+        np.maximum(h, 0, out=h)[:, : self.kept] = x[:, : self.kept]
+        return h
 
 
 class Sketch:

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from clsim.agent import Array, Problem
 from clsim.analytic import budget
-from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among
+from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among, same
 from clsim.analytic.features import FeaturesPart
 from clsim.context.detector import Boundary, Detector, Event, Lesson, Loss
 from clsim.context.tracker import Context
@@ -58,7 +58,7 @@ class BayesFilter(Detector):
 
     def hear(self, x: Array, y: Array, told: Array | None, loss: Loss) -> list[Event]:
         tracker, batch = self.tracked.tracker, self.latest
-        if batch is None or not np.array_equal(batch.x, x):
+        if batch is None or not same(batch.x, x):
             batch = self.models.encode(x, streamed=True)
         self.tracked.hear(batch, y)
         self.held.append((batch.x, y.copy()))

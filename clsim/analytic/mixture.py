@@ -4,11 +4,12 @@ import numpy as np
 from scipy.optimize import nnls
 
 from clsim.agent import Array
+from clsim.analytic.experts import pooled
 
 FLOOR = 0.03  # of chance: the least that an expert may give a class, so that none has a veto
 MEMORY = 1000  # rows over which the weights may change
 PRIOR = 10.0  # what the weights as they are count for, in nats
-UPDATE_EVERY = 16  # rows
+UPDATE_EVERY = 64  # rows, or a tenth of those so far
 
 
 class Mixture:
@@ -21,26 +22,24 @@ class Mixture:
         self.weights, self.classes = weights, classes
         self.curvature = np.zeros((len(weights), len(weights)))
         self.waiting: list[tuple[Array, Array]] = []
-        self.rows, self.noise = 0, 1.0
+        self.rows, self.learned, self.noise = 0, 0, 1.0
 
     def opinions(self, answers: Array) -> Array:
-        return np.log(answers + FLOOR / self.classes, dtype="f") if self.classes else answers
+        return np.log(answers + FLOOR / self.classes) if self.classes else answers
 
     def predict(self, opinions: Array) -> Array:
-        scores = self.weights @ opinions
-        if not self.classes:
-            return scores
-        odds = np.exp(scores - scores.max(1, keepdims=True))
-        return odds / odds.sum(1, keepdims=True)
+        answers = np.zeros((len(opinions), opinions.shape[2]))
+        pooled(opinions, self.weights, answers)
+        return answers
 
     def learn(self, opinions: Array, y: Array) -> None:
         """Take opinions that were given before their labels were known."""
         self.waiting.append((opinions, y.copy()))
         self.rows += len(y)
-        if self.rows < UPDATE_EVERY:
+        if self.rows < min(UPDATE_EVERY, self.learned / 10):
             return
         opinions, y = map(np.concatenate, zip(*self.waiting, strict=True))
-        self.waiting, self.rows = [], 0
+        self.waiting, self.rows, self.learned = [], 0, self.learned + len(y)
         slopes, factors = (self._of_classes if self.classes else self._of_values)(opinions, y)
         self.curvature *= np.exp(-len(y) / MEMORY)
         self.curvature += (factors.T @ factors + slopes.T @ slopes) / 2
@@ -58,6 +57,6 @@ class Mixture:
     def _of_values(self, opinions: Array, y: Array) -> tuple[Array, Array]:
         """The same under Student's tails, so that the errors at a switch do not rule."""
         errors = y - self.predict(opinions)[:, 0]
-        self.noise += 0.1 * (np.minimum(errors**2, 9 * self.noise).mean() + 1e-9 - self.noise)
+        self.noise += 0.3 * (np.minimum(errors**2, 9 * self.noise).mean() + 1e-9 - self.noise)
         precisions = (5 / (4 * self.noise + errors**2))[:, None]
         return opinions[..., 0] * precisions * errors[:, None], opinions[..., 0] * precisions**0.5

@@ -49,7 +49,7 @@ class Regressions(ContextRows):
         scores = PRESENT * (np.arange(len(usual)) == present) - np.log(leverages)
         return np.where(scores == scores.max(1, keepdims=True), 0, -np.inf)
 
-    def predict(self, h: Array, contexts: Array, shares: Array) -> Array:
+    def predict(self, h: Array, contexts: Array | slice, shares: Array) -> Array:
         weights = self.weights[contexts]
         return np.vecdot(h @ weights[:, :-1].T + weights[:, -1], shares)[:, None]
 

@@ -8,17 +8,17 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import Generator
-from scipy import sparse
 
 from clsim.agent import Array
 from clsim.context.discriminant import AXES, discriminants, group_sums
+from clsim.system.compiled import compiled
 
 SIZE = 64  # principal components, in which the inputs' means may differ
 PRIOR_ROWS = 4.0  # what a context's prior counts for, in rows
 DISTANCE = 1.4  # deviations from the centre, at which a new context's inputs are expected
-LAGS = 1, 4
-GLOB = 2
-SMOOTHINGS = (0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100)
+LAGS = 1, 8  # rows
+SMOOTHINGS = (0.003, 0.02, 0.1, 0.4, 2.0, 10.0, 100.0)
+FAINT = 1e-3  # a row's share of a prototype, that is not worth counting
 
 
 class Emission(Protocol):
@@ -49,7 +49,7 @@ class InputMeans:
         z = x @ whitening
         near, far = (((z[lag:] - z[:-lag]) ** 2).sum(0) / (2 * len(z)) + 1e-9 for lag in LAGS)
         worth, noise = _worth(near, far), np.maximum(far, 0.01)
-        worth *= worth.mean() ** GLOB
+        worth *= worth.mean() ** 2  # where most axes wander, the others are not to be trusted
         self.whitening = whitening * np.sqrt(worth / noise)
         self.prior = noise / worth / (between + DISTANCE**2 / len(between))  # in rows, by axis
         self.size = (worth * far / noise).sum() + 1  # less the axes that do not vary
@@ -106,55 +106,64 @@ class LabelCounts:
         self.weights, self.biases = weights / softness, biases / softness
 
         self.worth = float(_worth(*((y[lag:] != y[:-lag]).sum() + 1 for lag in LAGS)))
-        left_out = self._count(self.encode(x, y), shares)
-        fits = [np.log((self._chance(*left_out, a) * shares).sum(1)).sum() for a in SMOOTHINGS]
-        self.smoothing = SMOOTHINGS[np.argmax(fits)]
+        code, fits = self.encode(x, y), {}
+        for self.smoothing in SMOOTHINGS:
+            fits[np.vdot(self.fit(code, shares), shares)] = self.smoothing
+        self.smoothing = fits[max(fits)]
 
     def encode(self, x: Array, y: Array) -> tuple[Array, ...]:
         """Each row's share of each prototype."""
         scores = (x - self.origin) @ self.weights + self.biases
-        near = np.exp(np.maximum(scores - scores.max(1, keepdims=True), -30))
-        return near / near.sum(1, keepdims=True), y
+        near = np.exp(np.maximum(scores - scores.max(1, keepdims=True), -30), dtype=np.float32)
+        return near / near.sum(1, keepdims=True), y.astype(np.intp)
 
     def fit(self, code: Any, shares: Array) -> Array:
-        return self.worth * np.log(self._chance(*self._count(code, shares), self.smoothing))
+        self.counts = np.zeros((self.classes + 1, len(self.biases) + 1, shares.shape[1]))
+        _count(self.counts, *code, shares)
+        return self.worth * np.log(_chances(self.counts, *code, shares, self.smoothing))
 
     def evidence(self, code: Any) -> Array:
-        near, y = code
-        counts = (near[:, None] @ self.votes[y])[:, 0], near @ self.totals, self.labels[y], self.rows
-        return self.worth * np.log(self._chance(*counts, self.smoothing)).sum(0)
+        unlearned = np.zeros((len(code[1]), self.counts.shape[2]), np.float32)
+        return self.worth * np.log(_chances(self.counts, *code, unlearned, self.smoothing)).sum(0)
 
     def add(self, code: Any, shares: Array) -> None:
-        near, y = code
-        for votes, label in zip(near[:, :, None] * shares, y.tolist(), strict=True):
-            self.votes[label] += votes
-            self.totals += votes
-            self.labels[label] += shares
-        self.rows += len(y) * shares
+        _count(self.counts, *code, shares[None].repeat(len(code[1]), 0))
 
     def clear_last(self) -> None:
-        for counts in (self.votes, self.totals, self.labels, self.rows):
-            counts[..., -1] = 0
+        self.counts[..., -1] = 0
 
-    def _count(self, code: Any, shares: Array) -> tuple[Array, ...]:
-        near, y = code
-        rows, prototypes = np.nonzero(near > 1e-3)
-        cells = y[rows] * near.shape[1] + prototypes
-        starts = rows.searchsorted(np.arange(len(y) + 1))
-        shape = len(y), self.classes * near.shape[1]
-        members = sparse.csr_array((near[rows, prototypes], cells, starts), shape)
-        votes = members.T @ shares
-        self.votes = votes.reshape(self.classes, near.shape[1], -1)
-        self.totals, self.labels = self.votes.sum(0), group_sums(shares, y, self.classes)
-        self.rows = shares.sum(0)
-        own = shares * np.vecdot(near, near)[:, None]
-        left_out = members @ votes - own, near @ self.totals - own, self.labels[y] - shares
-        return *(counts.clip(0) for counts in left_out), self.rows - shares
 
-    def _chance(self, votes: Array, totals: Array, labels: Array, rows: Array, a: float) -> Array:
-        share = (labels + PRIOR_ROWS / self.classes) / (rows + PRIOR_ROWS)
-        pooled = (votes.sum(1, keepdims=True) + a * share) / (totals.sum(1, keepdims=True) + a)
-        return (votes + a / 2 * (share + pooled)) / (totals + a)
+@compiled
+def _count(counts: Array, near: Array, y: Array, shares: Array) -> None:
+    """`counts` is classes × prototypes × contexts. The last class and prototype hold totals."""
+    for i in range(len(y)):
+        for m in range(near.shape[1] + 1):
+            if (weight := near[i, m] if m < near.shape[1] else 1.0) > FAINT:
+                for k in range(shares.shape[1]):
+                    counts[y[i], m, k] += weight * shares[i, k]
+                    counts[-1, m, k] += weight * shares[i, k]
+
+
+@compiled
+def _chances(counts: Array, near: Array, y: Array, own: Array, smoothing: float) -> Array:
+    """Each row's chance in each context, once its `own` share has been taken out."""
+    classes, contexts = len(counts) - 1, own.shape[1]
+    chances, votes, totals = np.empty(own.shape), np.empty(contexts), np.empty(contexts)
+    for i in range(len(y)):
+        votes.fill(0)
+        totals.fill(0)
+        for m in range(near.shape[1]):
+            if (weight := near[i, m]) > FAINT:
+                for k in range(contexts):
+                    votes[k] += weight * max(counts[y[i], m, k] - weight * own[i, k], 0)
+                    totals[k] += weight * max(counts[-1, m, k] - weight * own[i, k], 0)
+        all_votes, all_totals = votes.sum(), totals.sum()
+        for k in range(contexts):
+            share = counts[y[i], -1, k] - own[i, k] + PRIOR_ROWS / classes
+            share /= counts[-1, -1, k] - own[i, k] + PRIOR_ROWS
+            base = (share + (all_votes + smoothing * share) / (all_totals + smoothing)) / 2
+            chances[i, k] = (votes[k] + smoothing * base) / (totals[k] + smoothing)
+    return chances
 
 
 class TargetRegressions:
@@ -167,7 +176,7 @@ class TargetRegressions:
         self.biases = np.linspace(-2, 2, AXES)
         self.worth = float(_worth(*(((y[lag:] - y[:-lag]) ** 2).sum() for lag in LAGS)))
         code, fits = self.encode(x, y), {}
-        for self.ridge in SMOOTHINGS[:-1:2]:
+        for self.ridge in SMOOTHINGS[:-2]:
             errors, widths, _ = self._regress(code, shares)
             # The median, so that rows which lie in the wrong context do not pass for noise.
             squares = (errors**2 / widths)[np.arange(len(y)), shares.argmax(1)]

@@ -15,6 +15,7 @@ GROWTH = 1.3  # the past is refitted when it has grown this much, or a young con
 FEWEST = 16  # rows, before that is worth while
 STEP_ROWS = 64  # of a larger batch, the rest would add little evidence
 LOOK_AHEAD = 8  # batches that wait for their labels, and still count
+LATENESS = 0.005  # the share of a visit by which its start may be noticed later, to save time
 SURE = 0.9  # the belief that it takes to name another context
 
 
@@ -42,6 +43,7 @@ class Tracker:
         self.steps: list[tuple[Array, Array]] = []
         self.owners: list[Context] = []  # of each step
         self.recent_steps = 0  # the last so many of them follow one another in the stream
+        self.unfiltered, self.stride = 0, 1  # steps
         self.unheard: deque[Array] = deque(maxlen=LOOK_AHEAD)
         self.belief = self.present = np.array([1.0, 0.0])  # at the latest labels, and now
         self.entered = np.zeros(2, int)  # the step at which each context's likeliest path did
@@ -50,7 +52,7 @@ class Tracker:
     @property
     def sure(self) -> bool:
         """Are the latest labels surely from a context that has a tag?"""
-        return bool(self.belief[:-1].max() > SURE)
+        return not self.unfiltered and self.belief[:-1].max() > SURE
 
     def see(self, x: Array) -> None:
         self.unheard.append(x[:STEP_ROWS])
@@ -58,13 +60,14 @@ class Tracker:
 
     def hear(self, x: Array, y: Array) -> None:
         x, y = x[:STEP_ROWS].copy(), y[:STEP_ROWS].copy()
-        if self.revisions:
-            self._filter(x, y)
         self.steps.append((x, y))
         self.owners.append(self.owner)
         self.recent_steps += 1
         self.rows += len(y)
         self.owner.rows += len(y)
+        self.unfiltered += 1
+        if self.revisions and self.unfiltered >= self.stride:
+            self._filter()
         if self.rows >= self.refit_at or self.owner.rows >= self.owner.refit_at:
             self._refit()
         while len(self.unheard) > self.delay:
@@ -73,7 +76,10 @@ class Tracker:
 
     def boundary(self) -> None:
         """The world says that a visit has ended."""
+        if self.revisions and self.unfiltered:
+            self._filter()
         self.belief = self.present = advance(self.belief, 0.5)
+        self.stride = 1
 
     def recognise(self, x: Array, y: Array) -> Context | None:
         """The context that labelled rows come from, or None if they are likelier to be new."""
@@ -98,17 +104,22 @@ class Tracker:
 
     def _look_ahead(self) -> None:
         self.present = self.belief
-        for x in self.unheard if self.revisions and len(self.contexts) > 2 else ():
+        if len(self.contexts) == 2:
+            self.named = self.contexts[0]
+            return
+        for x in self.unheard if len(self.unheard) >= min(self.stride, LOOK_AHEAD) else ():
             self.present = self._update(self.present, self.inputs.evidence(self.inputs.encode(x)))
         if self.present[best := self.present[:-1].argmax()] > SURE:
             self.named = self.contexts[best]
 
-    def _filter(self, x: Array, y: Array) -> None:
-        prior = self.hazard / len(self.belief)
-        self.entered[self.belief < prior] = len(self.steps)
+    def _filter(self) -> None:
+        steps, prior = self.steps[-self.unfiltered :], self.hazard / len(self.belief)
+        x, y = steps[0] if len(steps) == 1 else map(np.concatenate, zip(*steps, strict=True))
+        self.entered[self.belief < prior] = len(self.steps) - len(steps)
         inputs, labels = self.inputs.encode(x), self.labels.encode(x, y)
         evidence = self.inputs.evidence(inputs) + self.labels.evidence(labels)
         self.belief = self._update(self.belief, evidence)
+        self._pace()
         shares = self.belief.astype(np.float32)
         shares[-1] = self.belief[-1] >= prior
         if not shares[-1]:
@@ -122,7 +133,14 @@ class Tracker:
             if self.owner.tag is None:  # it came to nothing
                 self.owners = [self.known if o is self.owner else o for o in self.owners]
                 self.contexts[-1] = Context()
-            self.known, self.owner, self.revisions = self.owner, owner, self.revisions + 1
+            self.known = self.known if self.owner.tag is None else self.owner
+            self.owner, self.revisions = owner, self.revisions + 1
+            owner.rows += len(y)
+
+    def _pace(self) -> None:
+        """Where switches are very rare, filtering several steps at once costs next to nothing."""
+        self.unfiltered, sure = 0, self.belief[:-1].max() > SURE
+        self.stride = max(int(LATENESS / self.hazard), 1) if sure else 1
 
     def _refit(self) -> None:
         contexts, shares = self.contexts, self._trim()
@@ -165,6 +183,7 @@ class Tracker:
         self.known = next((o for o in reversed(self.owners) if o.tag is not None), contexts[0])
         self.named = self.named if self.named in contexts else self.known
         self.entered, self.revisions = np.full(len(contexts), len(owners)), self.revisions + 1
+        self._pace()
 
     def _trim(self) -> Array:
         """Keep the latest rows of the stream and of each context. Gives their steps' owners."""

@@ -139,7 +139,7 @@ def softmax(scores: Array) -> None:
     """In place."""
     top, total = scores.max(), 0.0
     for c in range(len(scores)):
-        scores[c] = np.exp(scores[c] - top) if scores[c] > top - 30 else 0.0
+        scores[c] = np.exp(scores[c] - top) if scores[c] >= top - 30 else 0.0
         total += scores[c]
     for c in range(len(scores)):
         scores[c] /= total

@@ -138,7 +138,8 @@ def _count(counts: Array, near: Array, y: Array, shares: Array) -> None:
     """`counts` is classes × prototypes × contexts. The last class and prototype hold totals."""
     for i in range(len(y)):
         for m in range(near.shape[1] + 1):
-            if (weight := near[i, m] if m < near.shape[1] else 1.0) > FAINT:
+            weight = near[i, m] if m < near.shape[1] else 1.0
+            if weight > FAINT:
                 for k in range(shares.shape[1]):
                     counts[y[i], m, k] += weight * shares[i, k]
                     counts[-1, m, k] += weight * shares[i, k]
@@ -153,7 +154,8 @@ def _chances(counts: Array, near: Array, y: Array, own: Array, smoothing: float)
         votes.fill(0)
         totals.fill(0)
         for m in range(near.shape[1]):
-            if (weight := near[i, m]) > FAINT:
+            weight = near[i, m]
+            if weight > FAINT:
                 for k in range(contexts):
                     votes[k] += weight * max(counts[y[i], m, k] - weight * own[i, k], 0)
                     totals[k] += weight * max(counts[-1, m, k] - weight * own[i, k], 0)

@@ -50,10 +50,9 @@ class Standardised:
         )
 
     def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
-        if not self._shown:
-            self.see(x, context)
-            if self._inputs:
-                self._inputs.catch_up()
+        if self._inputs and not self._shown:
+            self._inputs.see(x)
+            self._inputs.catch_up()
         if self._inputs:
             x = self._inputs.arrived(x)
         self._shown = False

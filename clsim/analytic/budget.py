@@ -16,7 +16,7 @@ SKETCH = 128  # numbers by which the tracker and the short memories know a row
 ROW_SHARE, MOST_ROW_BYTES = 0.14, 3_500_000  # for the tracker, and again for the other memories
 SMALL_CHANGE = 8192  # bytes of counters and beliefs
 PLANNED_CONTEXTS = 6
-PLANNED_CELLS = 200  # where classes are many, a context seldom has them all
+PLANNED_CELLS = 120  # where classes are many, a context seldom has them all
 
 
 def row_bytes(problem: Problem) -> float:
@@ -36,7 +36,7 @@ def passing_bytes(problem: Problem, size: int, tracks: bool) -> float:
     return waiting + SMALL_CHANGE + 2 * row_bytes(problem) * tracks
 
 
-def context_bytes(problem: Problem, size: int, contexts: int) -> int:
+def context_bytes(problem: Problem, size: int, contexts: float) -> float:
     """The most that the models of so many contexts take."""
     if problem.regression:
         return Regressions.bytes_for(size, contexts)
@@ -46,7 +46,7 @@ def context_bytes(problem: Problem, size: int, contexts: int) -> int:
 def affordable_size(problem: Problem, size: int) -> int:
     """At most `size` features: fewer, if the budget would otherwise leave no room for contexts."""
     weights = 4 * (24 if problem.images else prod(problem.input_shape) + 2)  # bytes a feature
-    contexts = max(min(PLANNED_CONTEXTS, PLANNED_CELLS // problem.n_outputs), 2)
+    contexts = max(min(PLANNED_CONTEXTS, PLANNED_CELLS / problem.n_outputs), 1.2)
     while problem.budget is not None and size > FEWEST_FEATURES:
         needed = context_bytes(problem, size, contexts) + passing_bytes(problem, size, True)
         if needed + weights * size <= problem.budget:
@@ -64,7 +64,7 @@ def room_for_contexts(problem: Problem, features: object, size: int, tracks: boo
             "Use {kind: random, size: N} or {kind: patches, size: N} with a smaller N."
         )
     fixed = measure(features).bytes + 4 * size + passing_bytes(problem, size, tracks)
-    needed = round(fixed + context_bytes(problem, size, 2))
+    needed = round(fixed + context_bytes(problem, size, 1))
     if problem.budget is not None and needed > problem.budget:
         raise InputError(
             f"features: {size:,} of them need {needed:,} bytes, and the budget is "

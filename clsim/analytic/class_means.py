@@ -21,6 +21,9 @@ MOST_LENDERS = 64  # cells of other contexts from which a young context learns w
 class ClassMeans(ContextRows):
     """p(h | context, class) = N(h; μ, Σ), with one Σ for all (Hayes and Kanan, 2020).
 
+    With `strength`, a sample shows its class more or less strongly: its mean is gμ about the grand
+    mean, where g has mean 1 and that variance.
+
     Arrays are contexts × cells, a cell for each class that the context has met. All solving is
     done in `learn`, on a schedule that only the samples decide, so that reading changes nothing.
     """
@@ -31,13 +34,14 @@ class ClassMeans(ContextRows):
         "weighed",
         "factorised",
         "biases",
+        "gains",
         "means",
         "estimates",
         "weights",
     )
 
-    def __init__(self, size: int, n_classes: int, shrinkage: float):
-        self.n_classes = n_classes
+    def __init__(self, size: int, n_classes: int, shrinkage: float, strength: float = 0.0):
+        self.n_classes, self.strength = n_classes, strength
         self.covariance = Covariance(size, shrinkage)
         self.caution = CAUTION * size
         self.borrowed = False
@@ -45,7 +49,7 @@ class ClassMeans(ContextRows):
         self.labels, self.counts = np.zeros((0, 1), int), np.zeros((0, 1), int)
         self.weighed, self.factorised = self.counts.copy(), self.counts.copy()  # counts back then
         self.means, self.estimates, self.weights = np.zeros((3, 0, 1, size), np.float32)
-        self.biases = np.zeros((0, 1), np.float32)
+        self.biases, self.gains = np.zeros((2, 0, 1), np.float32)
         self.origin = np.zeros(size, np.float32)
         self.unfactorised = 0
 
@@ -151,7 +155,10 @@ class ClassMeans(ContextRows):
     def _scores(self, h: Array, contexts: Array | slice) -> Array:
         biases = self.biases[contexts]
         scores = (h - self.origin) @ self.weights[contexts].reshape(-1, h.shape[1]).T
-        return scores.reshape(len(h), *biases.shape) + biases
+        scores = scores.reshape(len(h), *biases.shape)
+        if self.strength:
+            scores = (scores + self.strength / 2 * scores * abs(scores)) * self.gains[contexts]
+        return scores + biases
 
     def _reweigh(self, *contexts: int) -> None:
         """Estimate these contexts' true means, and solve for the weights that score against them.
@@ -171,7 +178,9 @@ class ClassMeans(ContextRows):
             familiar, its_weights = self._familiar_part(offsets, counts[:, None], context)
             estimates, weights = means + familiar, weights + its_weights
             self.estimates[cells], self.weights[cells] = estimates, weights
-            biases = np.log(counts / counts.sum()) - 0.5 * np.vecdot(weights, estimates)
+            squares = np.vecdot(weights, estimates).clip(0)
+            gains = self.gains[cells] = 1 / (1 + self.strength * squares)
+            biases = np.log(counts / counts.sum() * gains**0.5) - 0.5 * squares * gains
             self.biases[cells] = np.where(self.counts[cells], biases, ABSENT)
             self.weighed[context] = self.counts[context]
 

@@ -16,6 +16,7 @@ from clsim.context.tracker import Context, Tracker
 
 LAG = 32  # rows that may wait to be learned together, but never a tenth of their context's
 NEGLIGIBLE = 0.003  # a share in a context
+STRENGTH = 0.1  # the variance of how strongly a picture shows its class
 _CERTAIN = np.ones((1, 1))
 
 
@@ -37,7 +38,7 @@ class ContextModels:
         self.model: ClassMeans | Regressions = (
             Regressions(size)
             if problem.regression
-            else ClassMeans(size, problem.n_classes, shrinkage)
+            else ClassMeans(size, problem.n_classes, shrinkage, STRENGTH * problem.images)
         )
         self.keys: list[Hashable] = []  # by position in the model
         self.visits: dict[Hashable, None] = {}  # the same, with the one left longest ago first

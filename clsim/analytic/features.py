@@ -100,9 +100,9 @@ class Pretrained:
 def rich(problem: Problem) -> Features:
     """Features to predict from: as many as the inputs deserve and the budget allows."""
     inputs = prod(problem.input_shape)
-    size = min(max(3 * inputs, 1024), 3200) if problem.images else min(64 * inputs, 512)
+    size = min(max(3 * inputs, 1024), 3400) if problem.images else min(64 * inputs, 512)
     size = affordable_size(problem, min(size, 256) if problem.regression else size)
-    return Patches(problem, size) if problem.images else RandomFeatures(problem, size)
+    return Patches(problem, size, mirrored=0.9) if problem.images else RandomFeatures(problem, size)
 
 
 def light(problem: Problem) -> Features:
@@ -110,7 +110,7 @@ def light(problem: Problem) -> Features:
     if not problem.images:
         return RandomFeatures(problem, affordable_size(problem, 128))
     stride = 3 if min(problem.input_shape[1:]) > 16 else 1
-    return Patches(problem, affordable_size(problem, 216), stride=stride)
+    return Patches(problem, affordable_size(problem, 216), 5, stride)
 
 
 FEATURES = Family(

@@ -1,23 +1,30 @@
 """Image features with no training: patches of the first pictures serve as convolution filters."""
 
+from typing import Annotated
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from clsim.agent import Array, Problem
 from clsim.errors import InputError
+from clsim.system.compiled import compiled
 
 LARGEST_SIDE = 48  # larger pictures are averaged down, so that a patch covers a part of a thing
 FLAT = 0.001  # the variance below which a patch's contrast is no longer stretched
-WHITENING = 0.3  # added to the patches' spectrum, as a share of its mean
+WHITENING = 0.1  # added to the patches' spectrum, as a share of its mean
+THRESHOLD = 0.5  # θ, where responses have a deviation of 1
 POOLING = 0.5  # the deviation of each Gaussian pooling window, in grid cells
 CACHED = 150_000  # numbers that are worked on at once, to stay within the processor's cache
 
 
 class Patches:
-    """h = √pool(relu(w·p − 1)) for each filter w and each contrast-normalised patch p.
+    """h = √pool(relu(w·p − θ)) for each filter w and each contrast-normalised patch p.
 
-    The filters are whitened patches of the stream's first batch, and never change afterwards.
+    The filters are whitened patches of the stream's first batch, and never change afterwards. Half
+    of them take |w·p|. A `mirrored` share add their response to the mirrored picture, which halves
+    their noise where left and right mean nothing. The rest still tell b from d, and the learner
+    weighs both kinds. The last features are each cell's mean colour.
     """
 
     memory_kind = "weights"
@@ -26,29 +33,36 @@ class Patches:
         self,
         problem: Problem,
         size: PositiveInt = 2304,
-        width: PositiveInt = 5,
+        width: PositiveInt | None = None,
         stride: PositiveInt = 1,
         grid: PositiveInt = 3,
+        mirrored: Annotated[float, Field(ge=0, le=1)] = 0.0,
     ):
         if not problem.images:
             raise InputError("features: patches needs images. Use random for a table.")
         channels, *sides = problem.input_shape
         self.shrink = min(-(-max(sides) // LARGEST_SIDE), *sides)
         sides = [side // self.shrink for side in sides]
+        width = width or (5 if channels == 1 else 3)  # some 25 values either way
         self.width, self.stride = min(width, max(min(sides) // 2, 1)), stride
         self.rows, self.columns = (_windows((s - self.width) // stride + 1, grid) for s in sides)
         self.places = self.rows.shape[1] * self.columns.shape[1]
         self.seed = problem.seed
         cells = len(self.rows) * len(self.columns)
-        n_filters = max(size // cells, 1)
-        self.size = n_filters * cells
+        n_filters = max(size // cells - channels, 1)
+        self.size, self.channels = (n_filters + channels) * cells, channels
+        self.twins = int(mirrored * n_filters)
+        self.colour_rows, self.colour_columns = (
+            _windows(side, len(windows))
+            for side, windows in zip(problem.input_shape[1:], (self.rows, self.columns), strict=True)
+        )
         self.filters = np.zeros((channels * self.width**2, n_filters), np.float32)
         self.prepare(np.zeros((1, *problem.input_shape), np.float32))
 
     def prepare(self, x: Array) -> None:
         rng = np.random.default_rng([self.seed, 1])
         length, n_filters = self.filters.shape
-        patches = self._patches(x[:128])[:, :-1].transpose(0, 2, 1).reshape(-1, length)
+        patches = self._patches(x[:128]).transpose(0, 2, 1).reshape(-1, length)
         # Faint noise fills in where the first pictures are few or blank.
         patches = np.concatenate([patches, rng.normal(0, 0.1, (n_filters, length))])
         spectrum, axes = np.linalg.eigh(patches.T @ patches / len(patches))
@@ -60,35 +74,50 @@ class Patches:
         self.filters = (filters / np.sqrt(np.mean((patches @ filters) ** 2))).astype(np.float32)
 
     def __call__(self, x: Array) -> Array:
-        filters = np.vstack([self.filters, np.full_like(self.filters[:1], -1)])
-        zeros = np.zeros_like(filters[0])  # NumPy compares with these faster than with a scalar
-        pooled = []
-        for pictures in _chunks(x, self.places * len(filters)):
-            for patches in _chunks(self._patches(pictures), self.places * len(zeros)):
-                responses = patches.transpose(0, 2, 1) @ filters
-                np.maximum(responses, zeros, out=responses)
-                bands = self.rows @ responses.reshape(len(patches), self.rows.shape[1], -1)
-                pooled.append(self.columns @ bands.reshape(-1, self.columns.shape[1], len(zeros)))
-        return np.sqrt(np.concatenate(pooled)).reshape(len(x), self.size)
+        length, n_filters = self.filters.shape
+        twins = self.filters[:, : self.twins].reshape(-1, self.width, self.twins or 1)[:, ::-1]
+        filters = np.hstack([self.filters, twins.reshape(length, self.twins)])
+        unsigned = np.r_[:n_filters, : self.twins] % 2 == 0
+        pooled = np.empty((len(x), len(self.rows), len(self.columns), filters.shape[1]), np.float32)
+        step = max(CACHED // (self.places * length), 1)
+        for start in range(0, len(x), step):
+            for i, patches in enumerate(self._patches(x[start : start + step]), start):
+                _pool(patches.T @ filters, -unsigned.astype("f"), self.rows, self.columns, pooled[i])
+        pooled[..., : self.twins] += pooled[:, :, ::-1, n_filters:]
+        pooled[..., : self.twins] /= 2
+        colours = (self.colour_rows @ x @ self.colour_columns.T).transpose(0, 2, 3, 1)
+        h = np.concatenate([np.sqrt(pooled[..., :n_filters]), colours], axis=3, dtype=np.float32)
+        return h.reshape(len(x), self.size)
 
     def _patches(self, x: Array) -> Array:
-        """N × values × places, with a last row of ones through which the threshold is taken."""
+        """N × values × places."""
         if self.shrink > 1:
             x = _blocks(x, self.shrink, self.shrink).mean((4, 5))
         blocks = _blocks(x, self.width, self.stride).transpose(0, 1, 4, 5, 2, 3)
-        patches = np.ones((len(x), len(self.filters) + 1, self.places), np.float32)
-        values = patches[:, :-1]
-        values[:] = blocks.reshape(values.shape)
+        patches = blocks.astype(np.float32, order="C").reshape(len(x), -1, self.places)
         if len(self.filters) > 1:
-            values -= values.sum(1, keepdims=True) / len(self.filters)
-        variances = np.einsum("nvp,nvp->np", values, values)[:, None] / len(self.filters)
-        values /= np.sqrt(variances + FLAT)
+            patches -= patches.sum(1, keepdims=True) / len(self.filters)
+        variances = np.einsum("nvp,nvp->np", patches, patches)[:, None] / len(self.filters)
+        patches /= np.sqrt(variances + FLAT)
         return patches
 
 
-def _chunks(array: Array, numbers_each: int) -> list[Array]:
-    length = max(CACHED // numbers_each, 1)
-    return [array[start : start + length] for start in range(0, len(array), length)]
+@compiled
+def _pool(responses: Array, leaks: Array, rows: Array, columns: Array, out: Array) -> None:
+    """Rectify places × filters and pool them, in one pass. A leak of −1 takes the size."""
+    width, n_filters = columns.shape[1], responses.shape[1]
+    out.fill(0)
+    band = np.empty((len(columns), n_filters), np.float32)
+    threshold, zero = np.float32(THRESHOLD), np.float32(0)
+    for top in range(rows.shape[1]):
+        line = responses[top * width : (top + 1) * width]
+        for place in range(width):
+            for f in range(n_filters):
+                line[place, f] = max(max(line[place, f], leaks[f] * line[place, f]) - threshold, zero)
+        np.dot(columns, line, band)
+        for i, j in np.ndindex(out.shape[:2]):
+            for f in range(n_filters):
+                out[i, j, f] += rows[i, top] * band[j, f]
 
 
 def _blocks(x: Array, width: int, stride: int) -> Array:

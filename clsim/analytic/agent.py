@@ -90,7 +90,10 @@ class GaussianAgent:
             self.mixture.learn(opinions, y)
             self.recent.learn(batch.sketch, y)
         if self.tracked:
+            tags = self.tracked.tracker.tags
             self.tracked.hear(batch, y)
+            if self.tracked.tracker.tags > tags:  # the short memories are of another context
+                self.mixture.restart(1.0 * (self.kinds == "contexts"))
         elif self.long:
             tags = context if self.heeds and context is not None else np.zeros(len(y), int)
             for tag in dict.fromkeys(tags.tolist()):

@@ -100,7 +100,7 @@ class Pretrained:
 def rich(problem: Problem) -> Features:
     """Features to predict from: as many as the inputs deserve and the budget allows."""
     inputs = prod(problem.input_shape)
-    size = min(max(3 * inputs, 1024), 3400) if problem.images else min(64 * inputs, 512)
+    size = min(max(3 * inputs, 1024), 3400) if problem.images else min(64 * inputs, 1024)
     size = affordable_size(problem, min(size, 256) if problem.regression else size)
     return Patches(problem, size, mirrored=0.9) if problem.images else RandomFeatures(problem, size)
 

@@ -19,10 +19,13 @@ class Mixture:
     """
 
     def __init__(self, weights: Array, classes: int):
-        self.weights, self.classes = weights, classes
-        self.curvature = np.zeros((len(weights), len(weights)))
+        self.classes, self.noise = classes, 1.0
+        self.restart(weights)
+
+    def restart(self, weights: Array) -> None:
+        self.weights, self.curvature = weights, np.zeros((len(weights), len(weights)))
         self.waiting: list[tuple[Array, Array]] = []
-        self.rows, self.learned, self.noise = 0, 0, 1.0
+        self.rows = self.learned = 0
 
     def opinions(self, answers: Array) -> Array:
         return np.log(answers + FLOOR / self.classes) if self.classes else answers

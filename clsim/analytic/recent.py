@@ -9,7 +9,7 @@ from clsim.context.discriminant import AXES, discriminants, principal_axes
 WINDOWS = np.array([30, 300, 4000])  # rows among which neighbours are sought
 KEPT = 1 - 1 / np.array([1.02, 4, 30, 200, 1000])  # from row to row, of each fading sum
 LEVEL_KEPT = 0.7  # the same for the inputs' recent level
-REFIT_EVERY = 500  # rows, or sooner when they have grown by a fifth
+REFIT_EVERY = 1000  # rows, or sooner when they have grown by a fifth
 EXPERTS = {"neighbours": 4 * len(WINDOWS), "means": len(KEPT), "quadratic": 1, "labels": len(KEPT)}
 
 

@@ -16,6 +16,7 @@ from clsim.system.compiled import compiled
 SIZE = 64  # principal components, in which the inputs' means may differ
 PRIOR_ROWS = 4.0  # what a context's prior counts for, in rows
 DISTANCE = 1.4  # deviations from the centre, at which a new context's inputs are expected
+GROWN = 100  # rows
 LAGS = 1, 8  # rows
 SMOOTHINGS = (0.003, 0.02, 0.1, 0.4, 2.0, 10.0, 100.0)
 FAINT = 1e-3  # a row's share of a prototype, that is not worth counting
@@ -44,14 +45,14 @@ class InputMeans:
     """
 
     def __init__(self, x: Array, shares: Array, whitening: Array):
-        whitening, between = discriminants(x, shares.argmax(1), whitening[:, -SIZE:])
+        whitening, between = _discriminants(x, 0, shares, whitening[:, -SIZE:])
         self.origin = x.mean(0)
         z = x @ whitening
         near, far = (((z[lag:] - z[:-lag]) ** 2).sum(0) / (2 * len(z)) + 1e-9 for lag in LAGS)
         worth, noise = _worth(near, far), np.maximum(far, 0.01)
         worth *= worth.mean() ** 2  # where most axes wander, the others are not to be trusted
         self.whitening = whitening * np.sqrt(worth / noise)
-        self.prior = noise / worth / (between + DISTANCE**2 / len(between))  # in rows, by axis
+        self.known, self.novel = between * worth / noise, worth / noise / len(between)
         self.size = (worth * far / noise).sum() + 1  # less the axes that do not vary
 
     def encode(self, x: Array, y: Array | None = None) -> tuple[Array, ...]:
@@ -59,7 +60,11 @@ class InputMeans:
 
     def fit(self, code: Any, shares: Array) -> Array:
         (z,), rows = code, shares.sum(0)[:, None]
-        self.sums, self.counts = shares.T @ z, rows + self.prior
+        self.sums = shares.T @ z
+        # James and Stein: a mean that is no further out than chance would put it counts as 0.
+        excess = (self.sums**2).sum(1, keepdims=True) - 1.3 * self.size * rows
+        distances = (excess / (rows**2 + 1) / self.novel.sum()).clip(1e-3, None)
+        self.counts = rows + 1 / (self.known + distances * self.novel)
         means, variances = self.sums / self.counts, 1 + 1 / self.counts
         squares = z**2 @ (1 / variances).T - 2 * z @ (means / variances).T
         squares += (means**2 / variances).sum(1)
@@ -77,7 +82,7 @@ class InputMeans:
         self.counts += shares[:, None] * len(code[0])
 
     def clear_last(self) -> None:
-        self.sums[-1], self.counts[-1] = 0, self.prior
+        self.sums[-1], self.counts[-1] = 0, 1 / (self.known + DISTANCE**2 * self.novel)
 
     def _student(self, squares: Array, variances: Array) -> Array:
         """With as many degrees of freedom as dimensions."""
@@ -92,7 +97,7 @@ class LabelCounts:
     """
 
     def __init__(self, x: Array, y: Array, shares: Array, whitening: Array, classes: int, rng: Generator):
-        axes, between = discriminants(x, shares.argmax(1) * classes + y, whitening)
+        axes, between = _discriminants(x, y, shares, whitening)
         principal = whitening[:, -AXES:] / np.linalg.norm(whitening[:, -AXES:], axis=0)
         self.classes, self.origin = classes, x.mean(0)
         # Principal components tell things apart while the labels are still a muddle.
@@ -232,6 +237,13 @@ class TargetRegressions:
         young = PRIOR_ROWS / (PRIOR_ROWS + rows)
         own, overall = _student(errors, self.noise * widths), _student(y[:, None], self.variance)
         return self.worth * np.log((1 - young) * own + young * overall)
+
+
+def _discriminants(x: Array, y: Array | int, shares: Array, axes: Array) -> tuple[Array, Array]:
+    """Between the classes of grown contexts. A young one would vouch for its own noise."""
+    rows, owners = shares.sum(0), shares.argmax(1)
+    grown = (rows >= min(GROWN, rows.max()))[owners]
+    return discriminants(x[grown], (y * len(rows) + owners)[grown], axes)
 
 
 def _worth(near: Any, far: Any) -> Any:

@@ -46,6 +46,7 @@ class Tracker:
         self.unfiltered, self.stride = 0, 1  # steps
         self.unheard: deque[Array] = deque(maxlen=LOOK_AHEAD)
         self.belief = self.present = np.array([1.0, 0.0])  # at the latest labels, and now
+        self.lead: Array | float = 0.0  # of the new context over each other, on rows not yet learned
         self.entered = np.zeros(2, int)  # the step at which each context's likeliest path did
         self.hazard, self.rows, self.refit_at, self.tags, self.revisions = 0.01, 0, FEWEST, 1, 0
 
@@ -85,7 +86,7 @@ class Tracker:
         """The context that labelled rows come from, or None if they are likelier to be new."""
         if not self.revisions:
             return None
-        evidence = self.inputs.evidence(self.inputs.encode(x))
+        evidence = self._input_evidence(self.inputs.encode(x))
         evidence += self.labels.evidence(self.labels.encode(x, y))
         evidence[-1] -= np.log(self.proof)
         return [*self.contexts[:-1], None][evidence.argmax()]
@@ -98,6 +99,12 @@ class Tracker:
         self._refit()
         self._look_ahead()
 
+    def _input_evidence(self, code: tuple) -> Array:
+        """A new context is as likely as not to look like the one before it."""
+        evidence = self.inputs.evidence(code)
+        evidence[-1] = np.logaddexp(evidence[-1], evidence[self.contexts.index(self.known)]) - 0.7
+        return evidence
+
     def _update(self, belief: Array, evidence: Array) -> Array:
         belief = advance(belief, self.hazard) * np.exp(evidence - evidence.max())
         return belief / belief.sum()
@@ -108,7 +115,7 @@ class Tracker:
             self.named = self.contexts[0]
             return
         for x in self.unheard if len(self.unheard) >= min(self.stride, LOOK_AHEAD) else ():
-            self.present = self._update(self.present, self.inputs.evidence(self.inputs.encode(x)))
+            self.present = self._update(self.present, self._input_evidence(self.inputs.encode(x)))
         if self.present[best := self.present[:-1].argmax()] > SURE:
             self.named = self.contexts[best]
 
@@ -117,11 +124,12 @@ class Tracker:
         x, y = steps[0] if len(steps) == 1 else map(np.concatenate, zip(*steps, strict=True))
         self.entered[self.belief < prior] = len(self.steps) - len(steps)
         inputs, labels = self.inputs.encode(x), self.labels.encode(x, y)
-        evidence = self.inputs.evidence(inputs) + self.labels.evidence(labels)
+        evidence = self._input_evidence(inputs) + self.labels.evidence(labels)
         self.belief = self._update(self.belief, evidence)
         self._pace()
         shares = self.belief.astype(np.float32)
         shares[-1] = self.belief[-1] >= prior
+        self.lead = shares[-1] * (self.lead + evidence[-1] - evidence[:-1])
         if not shares[-1]:
             self.inputs.clear_last()
             self.labels.clear_last()
@@ -133,7 +141,7 @@ class Tracker:
             if self.owner.tag is None:  # it came to nothing
                 self.owners = [self.known if o is self.owner else o for o in self.owners]
                 self.contexts[-1] = Context()
-            self.known = self.known if self.owner.tag is None else self.owner
+            self.known = self.known if owner.tag is None else owner
             self.owner, self.revisions = owner, self.revisions + 1
             owner.rows += len(y)
 
@@ -145,7 +153,7 @@ class Tracker:
     def _refit(self) -> None:
         contexts, shares = self.contexts, self._trim()
         past = Segmentation(self.steps, shares, self.hazard, self.classes, self.rng)
-        splits = 0
+        splits, lead = 0, np.min(self.lead)
         if self.rows >= self.refit_at:
             self.refit_at = self.rows + min((GROWTH - 1) * self.rows, self._window / 2)
             splits = past.split(self.proof)
@@ -153,6 +161,7 @@ class Tracker:
         past.improve(ROUNDS[splits > 0])
         while True:
             failed = past.gains() < [self.proof if c.tag is None else 0 for c in contexts]
+            failed[-1] |= lead < self.proof
             if not failed[:-1].any():
                 break
             past.dissolve(youngest := int(np.flatnonzero(failed[:-1])[-1]))
@@ -167,11 +176,14 @@ class Tracker:
             contexts.append(Context())
         elif past.shares[-1].argmax() != len(contexts) - 1:
             past.dissolve(len(contexts) - 1)
+        self.lead = lead if past.shares[-1, -1] > 0.5 else 0.0
         self._adopt(past)
 
     def _adopt(self, past: Segmentation) -> None:
         past.fit()
         self.inputs, self.labels, self.hazard = past.inputs, past.labels, past.hazard
+        if past.shares[-1, -1] < 0.5:
+            self.inputs.clear_last()
         owners, contexts = past.shares.argmax(1), self.contexts
         for context, rows in zip(contexts, np.bincount(owners, past.sizes, len(contexts)), strict=True):
             context.rows = int(rows)

@@ -1,2 +1,2 @@
-description: The agent to pick for an unknown stream. It finds the hidden contexts and keeps class means for each.
+description: The agent to pick for an unknown stream. It finds hidden contexts, follows drift, and mixes the two.
 kind: gaussian

@@ -7,7 +7,7 @@ blocks:
       - finetune  # a progressive net that knows no contexts has one column, and is this
       - ewc
       - replay
-      - dgr
+      - {extends: dgr, context: periodic}
       - net2net
       - what-how-ewc
       - what-how-replay

@@ -10,9 +10,10 @@ from pydantic import Field, PositiveFloat
 from clsim.agent import Array, Problem
 from clsim.analytic import budget, recent
 from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among, same
-from clsim.analytic.features import FeaturesPart
+from clsim.analytic.features import FeaturesPart, light
 from clsim.analytic.filter import MAX_CONTEXTS, PROOF, SHRINKAGE, ContextLimit
 from clsim.analytic.mixture import Mixture
+from clsim.errors import InputError
 from clsim.recipes.parts import Part
 
 Memory = Literal["contexts", "neighbours", "means", "quadratic", "labels"]
@@ -38,22 +39,24 @@ class GaussianAgent:
         max_contexts: ContextLimit = MAX_CONTEXTS,
     ):
         chosen = memories or (EXPERTS if detect else ["contexts"])
-        self.memories = [name for name in EXPERTS if name in chosen]
+        usable = EXPERTS.keys() - {"quadratic"} if problem.regression else EXPERTS
+        self.memories = [name for name in EXPERTS if name in chosen and name in usable]
+        if not self.memories:
+            raise InputError("memories: quadratic needs classes, and this world has none.")
         self.problem, self.long = problem, "contexts" in chosen
         self.heeds = problem.scenario == "task" or (detect and problem.reveal == "context")
         mixes = self.memories != ["contexts"]
-        self.models = ContextModels(
-            problem, features(problem), shrinkage, max_contexts, detect or mixes
-        )
+        made = features(problem) if self.long or problem.images else light(problem)
+        self.models = ContextModels(problem, made, shrinkage, max_contexts, detect or mixes)
         self.events = self.models.events
         tracks = detect and self.long and not self.heeds
         self.tracked = Tracked(problem, self.models, proof) if tracks else None
 
-        size = self.models.sketch.size
-        self.recent = recent.Recent(problem, size, budget.row_bytes(problem)) if mixes else None
+        size, room = self.models.sketch.size, budget.row_bytes(problem)
+        self.recent = recent.Recent(problem, size, 0.85 * room) if mixes else None
         self.kinds = np.repeat(self.memories, [EXPERTS[name] for name in self.memories])
         weights = np.array([1 / EXPERTS[name] for name in self.kinds]) / len(self.memories)
-        self.mixture = Mixture(weights, problem.n_classes)
+        self.mixture = Mixture(weights, problem.n_classes, 0.15 * room)
         self.unlabelled: deque[tuple[Encoded, Array]] = deque(maxlen=problem.label_delay + 1)
         self.latest: Array | None = None
 
@@ -90,9 +93,9 @@ class GaussianAgent:
             self.mixture.learn(opinions, y)
             self.recent.learn(batch.sketch, y)
         if self.tracked:
-            tags = self.tracked.tracker.tags
+            found = self.tracked.tracker.tags
             self.tracked.hear(batch, y)
-            if self.tracked.tracker.tags > tags:  # the short memories are of another context
+            if self.tracked.tracker.tags > found:  # the short memories are of another context
                 self.mixture.restart(1.0 * (self.kinds == "contexts"))
         elif self.long:
             tags = context if self.heeds and context is not None else np.zeros(len(y), int)

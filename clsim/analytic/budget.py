@@ -1,6 +1,6 @@
 """How a budget of bytes is shared between features, contexts and remembered rows."""
 
-from math import prod
+from math import ceil, prod
 
 from clsim.agent import Problem
 from clsim.analytic.class_means import ClassMeans
@@ -14,7 +14,7 @@ MOST_REGRESSION_FEATURES = 2_048  # each context has a matrix of its own
 FEWEST_FEATURES = 16
 SKETCH = 128  # numbers by which the tracker and the short memories know a row
 ROW_SHARE, MOST_ROW_BYTES = 0.14, 3_500_000  # for the tracker, and again for the other memories
-SMALL_CHANGE = 8192  # bytes of counters and beliefs
+SMALL_CHANGE = 12_000  # bytes of counters and beliefs
 PLANNED_CONTEXTS = 6
 PLANNED_CELLS = 120  # where classes are many, a context seldom has them all
 
@@ -39,8 +39,8 @@ def passing_bytes(problem: Problem, size: int, tracks: bool) -> float:
 def context_bytes(problem: Problem, size: int, contexts: float) -> float:
     """The most that the models of so many contexts take."""
     if problem.regression:
-        return Regressions.bytes_for(size, contexts)
-    return ClassMeans.bytes_for(size, contexts, problem.n_classes)
+        return contexts * Regressions.bytes_for(size, 1)
+    return ClassMeans.bytes_for(size, 1, ceil(contexts * problem.n_classes))
 
 
 def affordable_size(problem: Problem, size: int) -> int:

@@ -15,6 +15,7 @@ REWEIGH_GROWTH = 1.2  # a context's weights are solved again when a class has gr
 FACTORISE_GROWTH = 4  # and the covariance is factorised again when one has grown this much,
 FACTORISE_EVERY = 4096  # or after this many samples
 CAUTION = 0.02  # samples per feature at which a class mean is half signal, half noise
+MOST_STANDING = 5  # latest contexts that may stand for their relabellings
 MOST_LENDERS = 64  # cells of other contexts from which a young context learns where to look
 
 
@@ -116,13 +117,14 @@ class ClassMeans(ContextRows):
         self.weighed[:] = 0  # solved with the old covariance, so of no use to one another
         self._reweigh(*np.argsort(-self.counts.sum(1), kind="stable").tolist())
 
-    def place(self, h: Array, present: int) -> Array:
+    def place(self, h: Array, order: list[int]) -> Array:
         """N × contexts: log p(h | context), but for a constant in each row.
 
-        Inputs cannot tell a context from its relabelling, so the present one stands for those.
+        Inputs cannot tell a context from its relabelling, so the later in `order` stands for both.
         """
         scores = np.logaddexp.reduce(self._scores(h, slice(None)), axis=2)
-        scores[:, self._relabellings(present)] = ABSENT
+        for i in range(len(order))[-MOST_STANDING:]:
+            scores[:, [c for c in order[:i] if self._relabels(c, order[i])]] = ABSENT
         return scores
 
     def predict(self, h: Array, contexts: Array | slice, shares: Array) -> Array:
@@ -131,18 +133,16 @@ class ClassMeans(ContextRows):
         _share_out(scores, self.labels[contexts], np.ascontiguousarray(shares, float), answers)
         return answers
 
-    def _relabellings(self, context: int) -> Array:
-        """The other contexts whose classes lie nearer to this one's than to each other, by far."""
-        met, squares = self.counts > 0, np.vecdot(self.weights, self.estimates)
-
-        def nearest(products: Array, to: Array, allowed: Array) -> Array:
-            return np.where(allowed, squares[..., None] + to - 2 * products, np.inf).min(2)
-
-        others = met[:, None] & ~np.eye(met.shape[1], dtype=bool)
-        within = nearest(self.weights @ self.estimates.mT, squares[:, None], others)
-        across = nearest(self.weights @ self.estimates[context].T, squares[context], met[context])
-        most = 2 * (met & (across < 0.5 * within)).sum(1) > met.sum(1)
-        return most & (met.sum(1) > 1) & (np.arange(len(met)) != context)
+    def _relabels(self, context: int, other: int) -> bool:
+        """Whether a context's classes lie nearer to another's than to each other, by far."""
+        both = [context, other]
+        met = self.counts[both] > 0
+        products = self.weights[both][met] @ self.estimates[both][met].T
+        own = int(met[0].sum())
+        distances = (products.diagonal()[:, None] + products.diagonal() - 2 * products)[:own]
+        np.fill_diagonal(distances, np.inf)
+        within, across = (d.min(1, initial=np.inf) for d in np.hsplit(distances, [own]))
+        return own > 1 and bool(np.mean(across < 0.5 * within) > 0.5)
 
     def _outgrown(self, context: int) -> bool:
         """Whether the covariance has gained enough since it was factorised."""
@@ -187,7 +187,7 @@ class ClassMeans(ContextRows):
     def _part_means(self, context: int) -> tuple[Array, Array]:
         """A context's means about the origin, as the part that its samples prove and the rest."""
         cells = context, slice(len(self.cells[context]))
-        counts = self.counts[cells].astype(np.float32) [:, None] + 1e-6
+        counts = self.counts[cells].astype(np.float32)[:, None] + 1e-6
         means = self.means[cells] - self.origin
         centre = counts[:, 0] / counts.sum() @ means
         unproven = self.caution / (counts + self.caution) * (means - centre)

@@ -88,7 +88,7 @@ class ContextModels:
         """N × keys: where each row comes from, judged by itself."""
         if len(self.keys) < 2:
             return np.ones((len(h), len(self.keys)))
-        scores = self.model.place(h, self.present)
+        scores = self.model.place(h, [self.keys.index(key) for key in self.visits])
         odds = np.exp(scores - scores.max(1, keepdims=True))
         return odds / odds.sum(1, keepdims=True)
 
@@ -115,6 +115,7 @@ class Tracked:
         self.models = models
         room = budget.row_bytes(problem) if problem.budget else np.inf
         self.tracker = Tracker(problem, proof, room / (5 * models.sketch.size + 32))
+        self.lag = min(LAG, budget.row_bytes(problem) / 4 / (4 * models.features.size))
         self.steps: deque[tuple[Array, Array]] = deque()  # the latest features and labels
         self.taught: list[Context | None] = []  # the context that has learned each of them
         self.rows = self.waiting = self.revisions = 0
@@ -125,7 +126,7 @@ class Tracked:
         self.steps.append((batch.h, y.copy()))
         self.taught.append(None)
         self.rows, self.waiting = self.rows + len(y), self.waiting + len(y)
-        lag = min(LAG, tracker.owner.rows / 10)
+        lag = min(self.lag, tracker.owner.rows / 10)
         if tracker.revisions > self.revisions or self.waiting >= lag:
             self._follow()
             for context in self.models.make_room():
@@ -165,7 +166,7 @@ class Tracked:
         if tracker.owner in models.visits:
             models.visits[tracker.owner] = models.visits.pop(tracker.owner)
         self.waiting, self.revisions = 0, tracker.revisions
-        self._trim((models.room - models.model.nbytes) / (4 * models.features.size + 16) - LAG)
+        self._trim((models.room - models.model.nbytes) / (4 * models.features.size + 24) - self.lag)
 
     def _trim(self, rows: float) -> None:
         """Rows that can be moved get the bytes that the models leave."""

@@ -6,7 +6,7 @@ from scipy.linalg import blas, lapack
 from clsim.agent import Array
 
 BATCH = 128  # residuals wait until one pass over the matrix is worth its time
-FEW = 0.1  # the ridge when there are as many samples as features
+FEW = 0.15  # the ridge when there are as many samples as features
 BLOCK = 128  # columns that are transposed at once, to stay within the cache
 
 
@@ -44,7 +44,7 @@ class Covariance:
         square, size = self.square, len(self.square)
         variance = float(self.diagonal.mean()) / self.count or 1.0
         # While samples are few beside the size, most directions are unknown: shrink much more.
-        ridge = variance * (self.shrinkage + FEW * size / self.count)
+        ridge = variance * (self.shrinkage + FEW * size / self.count * min(1, size / self.count))
         for start in range(0, size, BLOCK):
             block = slice(start, start + BLOCK)
             above = np.triu(square[block, block], 1)

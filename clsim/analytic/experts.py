@@ -108,7 +108,7 @@ def quadratic(points: Array, centres: Array, whitenings: Array, volumes: Array, 
                 white = np.float32(0)
                 for b in range(axes):
                     white += whitenings[c, a, b] * (points[i, 0, b] - centres[c, b])
-                square += white * white
+                square += float(white * white)
             out[i, 0, c] = -volumes[c] - (axes + TAILS) / 2 * np.log1p(square / TAILS)
         softmax(out[i, 0])
 

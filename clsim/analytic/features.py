@@ -59,7 +59,7 @@ class Sketch:
         columns = prod(problem.input_shape)
         self.as_is = not problem.images and columns <= most
         self.size = columns if self.as_is else min(features, most)
-        self.signs = np.random.default_rng(0).choice(np.float32([-1, 1]), features)
+        self.signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), features)
 
     def __call__(self, x: Array, h: Array) -> Array:
         if self.as_is:

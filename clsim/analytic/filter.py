@@ -15,7 +15,7 @@ from clsim.context.detector import Boundary, Detector, Event, Lesson, Loss
 from clsim.context.tracker import Context
 from clsim.recipes.parts import Part
 
-SHRINKAGE = 0.001
+SHRINKAGE = 0.0003
 PROOF = 20.0
 MAX_CONTEXTS = 100
 MOST_RESERVED = 8_000_000  # bytes of a budget
@@ -90,7 +90,8 @@ class BayesFilter(Detector):
 
     def _release(self, count: int) -> list[Event]:
         """The oldest held batches, each under the context that the tracker now gives it."""
-        owners, events = self.tracked.tracker.owners, []
+        owners = self.tracked.tracker.owners
+        events: list[Event] = []
         for age in range(len(self.held), len(self.held) - count, -1):
             x, y = self.held.pop(0)
             if (tag := self._tag(owners[-min(age, len(owners))])) != self.taught:

@@ -18,8 +18,9 @@ class Mixture:
     The weights follow the log loss by online Newton steps (Hazan, Agarwal and Kale, 2007).
     """
 
-    def __init__(self, weights: Array, classes: int):
+    def __init__(self, weights: Array, classes: int, room: float):
         self.classes, self.noise = classes, 1.0
+        self.every = min(UPDATE_EVERY, room / (4 * len(weights) * max(classes, 1)))
         self.restart(weights)
 
     def restart(self, weights: Array) -> None:
@@ -39,7 +40,7 @@ class Mixture:
         """Take opinions that were given before their labels were known."""
         self.waiting.append((opinions, y.copy()))
         self.rows += len(y)
-        if self.rows < min(UPDATE_EVERY, self.learned / 10):
+        if self.rows < min(self.every, self.learned / 10):
             return
         opinions, y = map(np.concatenate, zip(*self.waiting, strict=True))
         self.waiting, self.rows, self.learned = [], 0, self.learned + len(y)

@@ -54,7 +54,9 @@ class Patches:
         self.twins = int(mirrored * n_filters)
         self.colour_rows, self.colour_columns = (
             _windows(side, len(windows))
-            for side, windows in zip(problem.input_shape[1:], (self.rows, self.columns), strict=True)
+            for side, windows in zip(
+                problem.input_shape[1:], (self.rows, self.columns), strict=True
+            )
         )
         self.filters = np.zeros((channels * self.width**2, n_filters), np.float32)
         self.prepare(np.zeros((1, *problem.input_shape), np.float32))
@@ -77,12 +79,12 @@ class Patches:
         length, n_filters = self.filters.shape
         twins = self.filters[:, : self.twins].reshape(-1, self.width, self.twins or 1)[:, ::-1]
         filters = np.hstack([self.filters, twins.reshape(length, self.twins)])
-        unsigned = np.r_[:n_filters, : self.twins] % 2 == 0
+        leaks = (np.r_[:n_filters, : self.twins] % 2 - 1).astype(np.float32)
         pooled = np.empty((len(x), len(self.rows), len(self.columns), filters.shape[1]), np.float32)
         step = max(CACHED // (self.places * length), 1)
         for start in range(0, len(x), step):
             for i, patches in enumerate(self._patches(x[start : start + step]), start):
-                _pool(patches.T @ filters, -unsigned.astype("f"), self.rows, self.columns, pooled[i])
+                _pool(patches.T @ filters, leaks, self.rows, self.columns, pooled[i])
         pooled[..., : self.twins] += pooled[:, :, ::-1, n_filters:]
         pooled[..., : self.twins] /= 2
         colours = (self.colour_rows @ x @ self.colour_columns.T).transpose(0, 2, 3, 1)
@@ -106,18 +108,21 @@ class Patches:
 def _pool(responses: Array, leaks: Array, rows: Array, columns: Array, out: Array) -> None:
     """Rectify places × filters and pool them, in one pass. A leak of −1 takes the size."""
     width, n_filters = columns.shape[1], responses.shape[1]
+    band, zero = np.empty((len(columns), n_filters), np.float32), np.float32(0)
     out.fill(0)
-    band = np.empty((len(columns), n_filters), np.float32)
-    threshold, zero = np.float32(THRESHOLD), np.float32(0)
     for top in range(rows.shape[1]):
         line = responses[top * width : (top + 1) * width]
         for place in range(width):
+            own = line[place]
             for f in range(n_filters):
-                line[place, f] = max(max(line[place, f], leaks[f] * line[place, f]) - threshold, zero)
+                value = own[f] * (leaks[f] if own[f] < zero else np.float32(1))
+                value -= np.float32(THRESHOLD)
+                own[f] = value if value > zero else zero
         np.dot(columns, line, band)
-        for i, j in np.ndindex(out.shape[:2]):
-            for f in range(n_filters):
-                out[i, j, f] += rows[i, top] * band[j, f]
+        for i in range(len(rows)):
+            weight, sums, terms = rows[i, top], out[i].reshape(-1), band.reshape(-1)
+            for f in range(len(sums)):
+                sums[f] += weight * terms[f]
 
 
 def _blocks(x: Array, width: int, stride: int) -> Array:

@@ -45,7 +45,7 @@ class Recent:
                 experts.means(points, self.stretch, self.sums, own)
             elif memory == "labels":
                 experts.labels(self.sums, own)
-            elif self.classes:
+            else:
                 experts.quadratic(points, *self.shapes, own)
 
     def learn(self, x: Array, y: Array) -> None:

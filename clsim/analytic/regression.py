@@ -14,7 +14,16 @@ PRESENT = 0.5  # nats in favour of the present context, which settles a tie betw
 class Regressions(ContextRows):
     """y = w·h + noise, with a Gaussian prior on w. The evidence sets the ridge (MacKay, 1992)."""
 
-    per_context = ("counts", "solved", "squares", "ridges", "moments", "weights", "grams", "inverses")
+    per_context = (
+        "counts",
+        "solved",
+        "squares",
+        "ridges",
+        "moments",
+        "weights",
+        "grams",
+        "inverses",
+    )
 
     def __init__(self, size: int):
         self.counts, self.solved, self.squares, self.ridges = np.zeros((4, 0))
@@ -41,12 +50,12 @@ class Regressions(ContextRows):
         self._add(h, y, context, -1)
         self._solve(context)
 
-    def place(self, h: Array, present: int) -> Array:
+    def place(self, h: Array, order: list[int]) -> Array:
         """N × contexts: higher where a row's leverage is as low as that of the context's own."""
         h = _with_intercept(h)
         usual = np.einsum("kij,kij->k", self.inverses, self.grams) / np.maximum(self.solved, 1)
         leverages = (np.vecdot(h @ self.inverses, h).T + 1e-30) / (usual + 1e-30)
-        scores = PRESENT * (np.arange(len(usual)) == present) - np.log(leverages)
+        scores = PRESENT * (np.arange(len(usual)) == order[-1]) - np.log(leverages)
         return np.where(scores == scores.max(1, keepdims=True), 0, -np.inf)
 
     def predict(self, h: Array, contexts: Array | slice, shares: Array) -> Array:

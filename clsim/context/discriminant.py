@@ -13,7 +13,9 @@ def principal_axes(rows: Array, fewest: int = 2) -> Array:
     """As many as the rows support, the widest last, each scaled to give a variance of 1."""
     centred = rows - rows.mean(0)
     variances, axes = np.linalg.eigh((centred.T @ centred / len(rows)).astype(np.float64))
-    whitening = axes / np.sqrt(variances.clip(0) + (0.01 + fewest / len(rows)) * variances.mean() + 1e-12)
+    whitening = axes / np.sqrt(
+        variances.clip(0) + (0.01 + fewest / len(rows)) * variances.mean() + 1e-12
+    )
     return whitening[:, -max(len(rows) // ROWS_PER_AXIS, fewest) :].astype(np.float32)
 
 

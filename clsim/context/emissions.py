@@ -96,7 +96,9 @@ class LabelCounts:
     share of y and half what all contexts together say. α is fitted, and so absorbs label noise.
     """
 
-    def __init__(self, x: Array, y: Array, shares: Array, whitening: Array, classes: int, rng: Generator):
+    def __init__(
+        self, x: Array, y: Array, shares: Array, whitening: Array, classes: int, rng: Generator
+    ):
         axes, between = _discriminants(x, y, shares, whitening)
         principal = whitening[:, -AXES:] / np.linalg.norm(whitening[:, -AXES:], axis=0)
         self.classes, self.origin = classes, x.mean(0)

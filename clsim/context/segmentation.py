@@ -31,7 +31,9 @@ class Segmentation:
         axes = principal_axes(x)
         self.inputs = InputMeans(x, by_row, axes)
         self.labels: Emission = (
-            LabelCounts(x, y, by_row, axes, classes, rng) if classes else TargetRegressions(x, y, by_row, axes, rng)
+            LabelCounts(x, y, by_row, axes, classes, rng)
+            if classes
+            else TargetRegressions(x, y, by_row, axes, rng)
         )
         self.codes = self.inputs.encode(x, y), self.labels.encode(x, y)
 
@@ -55,19 +57,25 @@ class Segmentation:
         return sum(self._split(owners == c, c, proof) for c in tried)
 
     def _split(self, own: Array, context: int, proof: float) -> bool:
-        sizes, chosen = self.sizes[own], np.repeat(own, self.sizes)
-        codes = tuple(tuple(part[chosen] for part in code) for code in self.codes)
-        as_one = self._left_out(codes, np.ones((len(sizes), 1)), sizes).sum()
-        # EM can slow a pair of contexts down, but would never think of switching faster.
-        start = np.repeat(self.rng.random(len(sizes)), 4)[: len(sizes)]
-        parts, hazard, as_two = self._em(codes, np.c_[start, 1 - start], sizes, 0.15, ROUNDS[2])
-        if 2 * (as_two - as_one) < proof + TOLL * sizes.sum():
+        sizes, rows = self.sizes[own], np.flatnonzero(np.repeat(own, self.sizes))
+        parts, hazard, gain = self._as_two(rows, sizes)
+        least = (proof + TOLL * len(rows)) / 2
+        # What the rows gain in any order is the emissions' misfit, and no sign of a switch.
+        if gain < least or gain - self._as_two(self.rng.permutation(rows), sizes)[2] < least:
             return False
         smaller = parts[:, parts.sum(0).argmin()]
         self.shares[own, context] = 1 - smaller
         self.shares = np.insert(self.shares, -1, 0, axis=1)
         self.shares[own, -2], self.hazard = smaller, max(self.hazard, hazard)
         return True
+
+    def _as_two(self, rows: Array, sizes: Array) -> tuple[Array, float, float]:
+        codes = tuple(tuple(part[rows] for part in code) for code in self.codes)
+        as_one = self._left_out(codes, np.ones((len(sizes), 1)), sizes).sum()
+        # EM can slow a pair of contexts down, but would never think of switching faster.
+        start = np.repeat(self.rng.random(len(sizes)), 4)[: len(sizes)]
+        parts, hazard, as_two = self._em(codes, np.c_[start, 1 - start], sizes, 0.15, ROUNDS[2])
+        return parts, hazard, as_two - as_one
 
     def gains(self) -> Array:
         """By how many nats each context beats the others on its own rows, all costs paid."""
@@ -89,7 +97,13 @@ class Segmentation:
         self.shares = np.insert(shares, context, 0, axis=1)
 
     def _em(
-        self, codes: tuple, shares: Array, sizes: Array, hazard: float, rounds: int, barred: Array | int = 0
+        self,
+        codes: tuple,
+        shares: Array,
+        sizes: Array,
+        hazard: float,
+        rounds: int,
+        barred: Array | int = 0,
     ) -> tuple[Array, float, float]:
         for _ in range(rounds):
             evidence = np.add.reduceat(self._left_out(codes, shares, sizes), sizes.cumsum() - sizes)

@@ -46,9 +46,12 @@ class Tracker:
         self.unfiltered, self.stride = 0, 1  # steps
         self.unheard: deque[Array] = deque(maxlen=LOOK_AHEAD)
         self.belief = self.present = np.array([1.0, 0.0])  # at the latest labels, and now
-        self.lead: Array | float = 0.0  # of the new context over each other, on rows not yet learned
+        self.lead: Array | float = (
+            0.0  # of the new context over each other, on rows not yet learned
+        )
         self.entered = np.zeros(2, int)  # the step at which each context's likeliest path did
-        self.hazard, self.rows, self.refit_at, self.tags, self.revisions = 0.01, 0, FEWEST, 1, 0
+        self.hazard, self.refit_at = 0.01, float(FEWEST)
+        self.rows, self.tags, self.revisions = 0, 1, 0
 
     @property
     def sure(self) -> bool:
@@ -152,6 +155,8 @@ class Tracker:
 
     def _refit(self) -> None:
         contexts, shares = self.contexts, self._trim()
+        # A context left long ago has too few rows here to be refuted by them.
+        visited = set(self.owners[len(self.owners) - self.recent_steps :])
         past = Segmentation(self.steps, shares, self.hazard, self.classes, self.rng)
         splits, lead = 0, np.min(self.lead)
         if self.rows >= self.refit_at:
@@ -160,7 +165,9 @@ class Tracker:
             contexts[-1:-1] = [Context() for _ in range(splits)]
         past.improve(ROUNDS[splits > 0])
         while True:
-            failed = past.gains() < [self.proof if c.tag is None else 0 for c in contexts]
+            failed = past.gains() < [
+                self.proof if c.tag is None else 0 if c in visited else -np.inf for c in contexts
+            ]
             failed[-1] |= lead < self.proof
             if not failed[:-1].any():
                 break
@@ -185,7 +192,9 @@ class Tracker:
         if past.shares[-1, -1] < 0.5:
             self.inputs.clear_last()
         owners, contexts = past.shares.argmax(1), self.contexts
-        for context, rows in zip(contexts, np.bincount(owners, past.sizes, len(contexts)), strict=True):
+        for context, rows in zip(
+            contexts, np.bincount(owners, past.sizes, len(contexts)), strict=True
+        ):
             context.rows = int(rows)
             context.refit_at = max(2 * rows, FEWEST) if 2 * rows < self._kept else np.inf
             if context.tag is None and context is not contexts[-1]:

@@ -1,5 +1,10 @@
 """Loops that run for every row, compiled on first use and then kept beside their source."""
 
+from collections.abc import Callable
+from typing import Any
+
 from numba import njit
 
-compiled = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return njit(function, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")

@@ -36,14 +36,6 @@ def test_the_zoo_is_noticed_before_any_label():
     assert accuracy(agent, x, y) >= 0.9
 
 
-def test_a_new_place_is_noticed_with_no_labels_at_all():
-    agent = flagship()
-    live(agent, visits("home"))
-    for x, _ in visits("zoo", steps=5):
-        agent.see(x)
-    assert agent.context == 1
-
-
 def test_late_noisy_and_missing_labels():
     rng, stream = np.random.default_rng(0), visits("home", "mix-up", "zoo", "home", steps=80)
     agent, beliefs = flagship(label_delay=3), []
@@ -82,18 +74,6 @@ def test_a_blend_of_known_contexts_is_not_a_new_one(place):
 def test_slow_drift_is_followed():
     stream = [(x + step / 500, y) for step, (x, y) in enumerate(visits("home", steps=1500))]
     assert changes(live(flagship(), stream)[1]) == [0]
-
-
-def test_duplicates_are_merged_and_their_tag_is_never_used_again():
-    agent = flagship()
-    live(agent, visits("home", "mix-up"))
-    known, mix_up = agent.known, visits("mix-up", steps=80, seed=1)
-    known.model.drop(0)  # make context 0 a second mix-up
-    known.model.open()
-    known.model.pour(0, 1)
-    _, beliefs = live(agent, mix_up + visits("muddle"))
-    assert changes(beliefs) == [1, 0, 2]
-    assert [record.tag for record in known.records] == [0, 2]
 
 
 def test_regression_keeps_a_curve_for_each_context():

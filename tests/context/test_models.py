@@ -41,12 +41,12 @@ def test_streaming_agrees_with_batch_lda():
     model = fitted(h, y, 3, 50)
     model.refresh()
     expected = LinearDiscriminantAnalysis().fit(h, y).predict_proba(h[:200])
-    assert model.predict(h[:200], np.ones((200, 1))) == pytest.approx(expected, abs=0.005)
+    assert model.predict(h[:200], [0], np.ones((200, 1))) == pytest.approx(expected, abs=0.005)
 
 
 def test_classes_never_met_do_not_compete():
     model = fitted(np.float32([[5], [6], [9], [8]]), np.array([1, 1, 3, 3]), 5, 4)
-    scores = model.predict(np.float32([[0]]), np.ones((1, 1)))[0]
+    scores = model.predict(np.float32([[0]]), [0], np.ones((1, 1)))[0]
     assert scores.argmax() == 1
     assert scores[[0, 2, 4]].tolist() == [0, 0, 0]
 
@@ -75,8 +75,8 @@ def test_a_young_context_learns_from_one_sample_where_others_show_how_classes_di
     taught.open()
     taught.learn(h[-5:], 4 - y[-5:], 1)
     test, truth = h[1500:-5], 4 - y[1500:-5]
-    assert (alone.predict(test, np.ones((495, 1))).argmax(1) == truth).mean() < 0.7
-    assert (taught.predict(test, np.tile([0, 1], (495, 1))).argmax(1) == truth).mean() > 0.85
+    assert (alone.predict(test, [0], np.ones((495, 1))).argmax(1) == truth).mean() < 0.7
+    assert (taught.predict(test, [1], np.ones((1, 1))).argmax(1) == truth).mean() > 0.85
 
 
 @pytest.mark.parametrize("shape", [(1, 8, 8), (3, 32, 20), (3, 100, 130), (1, 1, 1), (2, 1, 9)])

@@ -52,7 +52,7 @@ class GaussianAgent:
         tracks = detect and self.long and not self.heeds
         self.tracked = Tracked(problem, self.models, proof) if tracks else None
 
-        size, room = self.models.sketch.size, budget.row_bytes(problem)
+        size, room = self.models.sketch.size, budget.recent_bytes(problem)
         self.recent = recent.Recent(problem, size, 0.85 * room) if mixes else None
         self.kinds = np.repeat(self.memories, [EXPERTS[name] for name in self.memories])
         weights = np.array([1 / EXPERTS[name] for name in self.kinds]) / len(self.memories)

@@ -13,27 +13,32 @@ MOST_FEATURES = 20_000  # their covariance takes 1.6 GB
 MOST_REGRESSION_FEATURES = 2_048  # each context has a matrix of its own
 FEWEST_FEATURES = 16
 SKETCH = 128  # numbers by which the tracker and the short memories know a row
-ROW_SHARE, MOST_ROW_BYTES = 0.14, 3_500_000  # for the tracker, and again for the other memories
+MOST_ROW_BYTES = 3_500_000  # for the tracker, and again for the other memories
 SMALL_CHANGE = 12_000  # bytes of counters and beliefs
 PLANNED_CONTEXTS = 6
 PLANNED_CELLS = 120  # where classes are many, a context seldom has them all
 
 
-def row_bytes(problem: Problem) -> float:
-    """What the tracker may spend on rows, and what the other memories or held lessons may."""
-    return min(ROW_SHARE * (problem.budget or USUAL_BYTES), MOST_ROW_BYTES)
+def tracker_bytes(problem: Problem) -> float:
+    return min(0.22 * (problem.budget or USUAL_BYTES), MOST_ROW_BYTES)
+
+
+def recent_bytes(problem: Problem) -> float:
+    """For the short memories, or for the lessons that a detector holds back."""
+    return min(0.08 * (problem.budget or USUAL_BYTES), MOST_ROW_BYTES)
 
 
 def sketch_size(problem: Problem) -> int:
     """Fewer numbers to a row, where a budget would otherwise leave too few rows."""
-    return max(min(SKETCH, int((row_bytes(problem) / 64) ** 0.5)), 8)
+    return max(min(SKETCH, int((tracker_bytes(problem) / 100) ** 0.5)), 8)
 
 
 def passing_bytes(problem: Problem, size: int, tracks: bool) -> float:
     """The most that rows take: while they wait for labels, and in the memories."""
-    sample = 4 * (prod(problem.input_shape) + size) + 160 * problem.n_outputs * tracks
-    waiting = (problem.label_delay + 2) * problem.batch_size * sample
-    return waiting + SMALL_CHANGE + 2 * row_bytes(problem) * tracks
+    sample = 4 * (prod(problem.input_shape) + size + SKETCH // 2 * problem.images)
+    sample += 100 * problem.n_outputs * tracks  # the experts' opinions of it
+    waiting = (problem.label_delay + 1) * problem.batch_size * sample
+    return waiting + SMALL_CHANGE + (tracker_bytes(problem) + recent_bytes(problem)) * tracks
 
 
 def context_bytes(problem: Problem, size: int, contexts: float) -> float:

@@ -113,9 +113,9 @@ class Tracked:
 
     def __init__(self, problem: Problem, models: ContextModels, proof: float):
         self.models = models
-        room = budget.row_bytes(problem) if problem.budget else np.inf
+        room = budget.tracker_bytes(problem) if problem.budget else np.inf
         self.tracker = Tracker(problem, proof, room / (5 * models.sketch.size + 32))
-        self.lag = min(LAG, budget.row_bytes(problem) / 4 / (4 * models.features.size))
+        self.lag = min(LAG, budget.recent_bytes(problem) / 2 / (4 * models.features.size))
         self.steps: deque[tuple[Array, Array]] = deque()  # the latest features and labels
         self.taught: list[Context | None] = []  # the context that has learned each of them
         self.rows = self.waiting = self.revisions = 0

@@ -46,7 +46,9 @@ class BayesFilter(Detector):
         self.models = ContextModels(problem, features(problem), shrinkage, max_contexts, True)
         self.tracked = Tracked(problem, self.models, proof)
         self.events = self.models.events
-        self.most_held = min(MOST_HELD, budget.row_bytes(problem) / 4 / prod(problem.input_shape))
+        self.most_held = min(
+            MOST_HELD, budget.recent_bytes(problem) / 4 / prod(problem.input_shape)
+        )
         self.held: list[tuple[Array, Array]] = []
         self.latest: Encoded | None = None
         self.context = self.taught = 0

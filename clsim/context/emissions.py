@@ -1,10 +1,11 @@
 """What a context is to the tracker: a mean of its inputs, and a model of its labels.
 
-Each model is conjugate, so a context is a few sums, and leaving a row out is a subtraction. The
-last context is the one that may be new. `shares` is rows × contexts, and so is a log likelihood.
+Each model is conjugate, so a context is a few sums. `encode` reads rows into a code. `fit` starts
+again from rows × contexts `shares`, and gives each row's log likelihoods when it is left out.
+`evidence` scores a new batch, `add` learns it, and `clear_last` empties the new context.
 """
 
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -20,22 +21,6 @@ GROWN = 100  # rows
 LAGS = 1, 8  # rows
 SMOOTHINGS = (0.003, 0.02, 0.1, 0.4, 2.0, 10.0, 100.0)
 FAINT = 1e-3  # a row's share of a prototype, that is not worth counting
-
-
-class Emission(Protocol):
-    def encode(self, x: Array, y: Array) -> tuple[Array, ...]:
-        """All that the other methods need of these rows."""
-
-    def fit(self, code: Any, shares: Array) -> Array:
-        """Start again from these rows, and give the log likelihood of each when it is left out."""
-
-    def evidence(self, code: Any) -> Array:
-        """Each context's log likelihood of a new batch."""
-
-    def add(self, code: Any, shares: Array) -> None:
-        """Learn a batch, of which each context has one share."""
-
-    def clear_last(self) -> None: ...
 
 
 class InputMeans:

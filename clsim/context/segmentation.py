@@ -4,7 +4,7 @@ import numpy as np
 
 from clsim.agent import Array
 from clsim.context.discriminant import principal_axes
-from clsim.context.emissions import Emission, InputMeans, LabelCounts, TargetRegressions
+from clsim.context.emissions import InputMeans, LabelCounts, TargetRegressions
 from clsim.context.hmm import smooth
 
 TOLL = 0.1  # nats that a context must gain on each of its rows, so that slow drift makes none
@@ -30,7 +30,7 @@ class Segmentation:
         by_row = self._by_row(shares, self.sizes)
         axes = principal_axes(x)
         self.inputs = InputMeans(x, by_row, axes)
-        self.labels: Emission = (
+        self.labels = (
             LabelCounts(x, y, by_row, axes, classes, rng)
             if classes
             else TargetRegressions(x, y, by_row, axes, rng)

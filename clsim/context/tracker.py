@@ -39,16 +39,15 @@ class Tracker:
         self.classes, self.delay, self.proof = problem.n_classes, problem.label_delay, proof
         self.most_rows, self.rng = most_rows, np.random.default_rng([problem.seed, 2])
         self.contexts = [Context(0), Context()]
-        self.owner = self.known = self.named = self.contexts[0]  # of the latest step; see `hear`
+        # The latest step's context; the latest that has a tag; and the one that it reports.
+        self.owner = self.known = self.named = self.contexts[0]
         self.steps: list[tuple[Array, Array]] = []
         self.owners: list[Context] = []  # of each step
         self.recent_steps = 0  # the last so many of them follow one another in the stream
         self.unfiltered, self.stride = 0, 1  # steps
         self.unheard: deque[Array] = deque(maxlen=LOOK_AHEAD)
         self.belief = self.present = np.array([1.0, 0.0])  # at the latest labels, and now
-        self.lead: Array | float = (
-            0.0  # of the new context over each other, on rows not yet learned
-        )
+        self.lead: Array | float = 0.0  # the new context's over each other, before it learned
         self.entered = np.zeros(2, int)  # the step at which each context's likeliest path did
         self.hazard, self.refit_at = 0.01, float(FEWEST)
         self.rows, self.tags, self.revisions = 0, 1, 0
@@ -105,7 +104,8 @@ class Tracker:
     def _input_evidence(self, code: tuple) -> Array:
         """A new context is as likely as not to look like the one before it."""
         evidence = self.inputs.evidence(code)
-        evidence[-1] = np.logaddexp(evidence[-1], evidence[self.contexts.index(self.known)]) - 0.7
+        alike = evidence[self.contexts.index(self.known)]
+        evidence[-1] = np.logaddexp(evidence[-1], alike) - 0.7  # log 2
         return evidence
 
     def _update(self, belief: Array, evidence: Array) -> Array:
@@ -192,9 +192,8 @@ class Tracker:
         if past.shares[-1, -1] < 0.5:
             self.inputs.clear_last()
         owners, contexts = past.shares.argmax(1), self.contexts
-        for context, rows in zip(
-            contexts, np.bincount(owners, past.sizes, len(contexts)), strict=True
-        ):
+        counts = np.bincount(owners, past.sizes, len(contexts))
+        for context, rows in zip(contexts, counts, strict=True):
             context.rows = int(rows)
             context.refit_at = max(2 * rows, FEWEST) if 2 * rows < self._kept else np.inf
             if context.tag is None and context is not contexts[-1]:

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from clsim.agent import Array, Problem
 from clsim.analytic import budget, recent
+from clsim.analytic.class_means import ClassMeans
 from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among, same
 from clsim.analytic.features import FeaturesPart, light
 from clsim.analytic.filter import MAX_CONTEXTS, PROOF, SHRINKAGE, ContextLimit
@@ -122,12 +123,21 @@ class GaussianAgent:
         answers = self.models.predict(batch.h, placed)
         if self.latest is not None:
             now = among(batch.x, self.latest)
-        else:  # driven by `predict` and `learn` alone: the present is whatever looks like it
-            now = placed.argmax(1) == self.models.present if placed.size else np.zeros(0, bool)
+        else:  # driven by `predict` and `learn` alone
+            now = self._could_be_present(batch, answers)
         if now.any():
             present = Encoded(*(part[now] for part in batch))
             answers[now] = self._pool(self._opinions(present, None if told is None else told[now]))
         return answers
+
+    def _could_be_present(self, batch: Encoded, answers: Array) -> Array:
+        """Rows that look like the present context's, and are of a class that it has."""
+        models, now = self.models, np.full(len(answers), bool(self.models.keys))
+        if self.tracked and len(models.keys) > 1:
+            now &= [self.tracked.tracker.resembles(row[None]) for row in batch.sketch]
+        if isinstance(models.model, ClassMeans) and models.keys:
+            now &= np.isin(answers.argmax(1), list(models.model.cells[models.present]))
+        return now
 
     def _opinions(self, batch: Encoded, told: Array | None) -> Array:
         """N × experts × outputs, for rows of the present."""

@@ -100,7 +100,7 @@ def means(points: Array, stretch: Array, sums: Array, out: Array) -> None:
 @compiled
 def quadratic(points: Array, centres: Array, whitenings: Array, volumes: Array, out: Array) -> None:
     """Quadratic discriminant analysis, with Student's tails."""
-    axes = points.shape[2]
+    axes = centres.shape[1]
     for i in range(len(points)):
         for c in range(len(centres)):
             square = 0.0

@@ -23,7 +23,7 @@ class Recent:
     memory_kind = "samples"
 
     def __init__(self, problem: Problem, size: int, room: float):
-        self.classes, axes = problem.n_classes, min(size, AXES)
+        self.classes, axes = problem.n_classes, min(2 * size, AXES)
         self.maps = np.zeros((2, 2 * size, axes), np.float32)
         self.sums = np.zeros((len(KEPT), self.classes or 2, axes + 1))
         room -= self.maps.nbytes + self.sums.nbytes + 4 * self.classes * (axes + 1) ** 2
@@ -85,10 +85,12 @@ class Recent:
 
         deviations = np.sqrt(rows[:, :size].var(0) + 0.01)
         principal = principal_axes(rows[:, :size] / deviations, axes)[:, -axes:]
-        self.maps[0, :size] = principal / np.linalg.norm(principal, axis=0) / deviations[:, None]
+        principal /= np.linalg.norm(principal, axis=0) * deviations[:, None]
+        self.maps[0, :size, : min(size, axes)] = principal
         self.sums[:] = 0
         if self.classes:
-            self.shapes = _shapes((rows - self.centre) @ self.maps[0], y.astype(int), self.classes)
+            z = (rows[:, :size] - self.centre[:size]) @ principal
+            self.shapes = _shapes(z, y.astype(int), self.classes)
 
 
 def _shapes(z: Array, y: Array, classes: int) -> tuple[Array, Array, Array]:

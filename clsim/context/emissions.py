@@ -33,8 +33,11 @@ class InputMeans:
         whitening, between = _discriminants(x, 0, shares, whitening[:, -SIZE:])
         self.origin = x.mean(0)
         z = x @ whitening
-        near, far = (((z[lag:] - z[:-lag]) ** 2).sum(0) / (2 * len(z)) + 1e-9 for lag in LAGS)
-        worth, noise = _worth(near, far), np.maximum(far, 0.01)
+        near, far = (np.sort((z[lag:] - z[:-lag]) ** 2, axis=0) for lag in LAGS)
+        # The largest differences are left out: they may be switches.
+        worth = _worth(*(squares[: 19 * len(squares) // 20].sum(0) for squares in (near, far)))
+        far = far.sum(0) / (2 * len(z))
+        noise = np.maximum(far, 0.01)
         worth *= worth.mean() ** 2  # where most axes wander, the others are not to be trusted
         self.whitening = whitening * np.sqrt(worth / noise)
         self.known, self.novel = between * worth / noise, worth / noise / len(between)

@@ -93,6 +93,11 @@ class Tracker:
         evidence[-1] -= np.log(self.proof)
         return [*self.contexts[:-1], None][evidence.argmax()]
 
+    def resembles(self, x: Array) -> bool:
+        """Do these inputs fit the latest context within a nat of the best?"""
+        evidence = self.inputs.evidence(self.inputs.encode(x))
+        return bool(evidence[self.contexts.index(self.owner)] > evidence.max() - 1)
+
     def forget(self, context: Context) -> None:
         kept = [i for i, owner in enumerate(self.owners) if owner is not context]
         self.steps, self.owners = [self.steps[i] for i in kept], [self.owners[i] for i in kept]

@@ -5,6 +5,7 @@ evaluation: {flops: false}
 agents: [what-how, replay, finetune]
 blocks:
   - worlds: split-fashion-mnist
+    seeds: 1
   - evaluation: {probes: false}
     worlds:
       # Fashion-MNIST under five permutations of the labels; the worlds after it change one thing each.

@@ -134,15 +134,19 @@ class ClassMeans(ContextRows):
         return answers
 
     def _relabels(self, context: int, other: int) -> bool:
-        """Whether a context's classes lie nearer to another's than to each other, by far."""
+        """Whether two contexts give the same labels to the same clusters, in another order."""
         both = [context, other]
         met = self.counts[both] > 0
+        own, labels = int(met[0].sum()), self.labels[both][met]
+        if own < 2 or not np.isin(labels[:own], labels[own:]).any():
+            return False
         products = self.weights[both][met] @ self.estimates[both][met].T
-        own = int(met[0].sum())
         distances = (products.diagonal()[:, None] + products.diagonal() - 2 * products)[:own]
         np.fill_diagonal(distances, np.inf)
-        within, across = (d.min(1, initial=np.inf) for d in np.hsplit(distances, [own]))
-        return own > 1 and bool(np.mean(across < 0.5 * within) > 0.5)
+        within, across = (d.min(1) for d in np.hsplit(distances, [own]))
+        sides = np.repeat([1 / own, -1 / (len(labels) - own)], [own, len(labels) - own])
+        centred = sides @ products @ sides < 0.05 * within.mean()
+        return bool(centred and np.mean(across < 0.5 * within) > 0.5)
 
     def _outgrown(self, context: int) -> bool:
         """Whether the covariance has gained enough since it was factorised."""

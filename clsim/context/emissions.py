@@ -32,11 +32,12 @@ class InputMeans:
     def __init__(self, x: Array, shares: Array, whitening: Array):
         whitening, between = _discriminants(x, 0, shares, whitening[:, -SIZE:])
         self.origin = x.mean(0)
-        z = x @ whitening
-        near, far = (np.sort((z[lag:] - z[:-lag]) ** 2, axis=0) for lag in LAGS)
-        # The largest differences are left out: they may be switches.
-        worth = _worth(*(squares[: 19 * len(squares) // 20].sum(0) for squares in (near, far)))
-        far = far.sum(0) / (2 * len(z))
+        z, owners = x @ whitening, shares.argmax(1)
+        pairs = ((z[lag:] - z[:-lag])[owners[lag:] == owners[:-lag]] for lag in LAGS)
+        near, far = (np.sort(np.vstack([steps**2 / 2, z[:1] * 0]), axis=0) for steps in pairs)
+        # The largest differences are left out: they may be switches not yet found.
+        worth = _worth(*(own[: len(own) - len(own) // 20].mean(0) for own in (near, far)))
+        far = far.mean(0)
         noise = np.maximum(far, 0.01)
         worth *= worth.mean() ** 2  # where most axes wander, the others are not to be trusted
         self.whitening = whitening * np.sqrt(worth / noise)

@@ -179,3 +179,20 @@ def test_the_detector_is_what_wins_on_relabelled_digits():
     assert flagship["contexts_found"] == 3
     assert flagship["online_accuracy"] > 0.88
     assert slda["online_accuracy"] < 0.6
+
+
+@pytest.mark.parametrize("labels", [[2, 3], [1, 0]])
+def test_a_context_near_the_latest_is_not_taken_for_its_relabelling(labels):
+    rng, agent = np.random.default_rng(0), flagship()
+
+    def draw(place, size):
+        which = rng.integers(2, size=size)
+        x = (
+            rng.normal(0, 0.3, (size, 8))
+            + np.eye(8)[0] * 8 * which[:, None]
+            + np.eye(8)[1] * 4 * place
+        )
+        return x.astype(np.float32), np.array([[0, 1], labels][place])[which]
+
+    live(agent, [draw(place, 10) for place in (0, 1) for _ in range(40)])
+    assert accuracy(agent, *draw(0, 200)) == accuracy(agent, *draw(1, 200)) == 1

@@ -1,3 +1,3 @@
-description: The upper bound. Fine-tuning on the same samples, with all contexts mixed.
+description: Fine-tuning on the same samples, with all contexts mixed. An upper bound, unless they conflict.
 extends: finetune
 joint: true

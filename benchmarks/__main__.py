@@ -1,4 +1,4 @@
-"""Time clsim, beside Avalanche where both can do the work, and print Markdown tables."""
+"""Time clsim, beside Avalanche, MOA and River, and print Markdown tables."""
 
 import argparse
 import os
@@ -21,6 +21,7 @@ SUITES = {
     "process": "versus:process",
     "study": "versus:study",
     "what-how": "versus:what_how",
+    "real-streams": "real_streams:suite",
     "profile": "profile:suite",
     "stacking": "stacking:suite",
     "overhead": "overhead:suite",

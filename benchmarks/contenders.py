@@ -1,4 +1,4 @@
-"""Each tool as a process of its own, and the environment that Avalanche lives in."""
+"""Each tool as a process of its own, and the environments that the others live in."""
 
 import json
 import subprocess
@@ -16,25 +16,38 @@ from benchmarks.work import Timing, Work, timings
 from clsim.world.data.named import named_file
 
 # GEM needs quadprog, which Avalanche does not declare. Both tools get the same PyTorch.
-REQUIREMENTS = ["avalanche-lib==0.6.0", "quadprog", f"torch=={version('torch').split('+')[0]}"]
-HOME = platformdirs.user_cache_path("clsim") / "avalanche-environment"
-INSTALLED = HOME / "installed.txt"
-PYTHON = HOME / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+AVALANCHE = ["avalanche-lib==0.6.0", "quadprog", f"torch=={version('torch').split('+')[0]}"]
+MOA = ["capymoa==0.15.1"]
+
+
+def _home(name: str) -> Path:
+    return platformdirs.user_cache_path("clsim") / f"{name}-environment"
+
+
+def _installed(name: str, requirements: list[str]) -> bool:
+    record = _home(name) / "installed.txt"
+    return record.exists() and record.read_text().split() == requirements
+
+
+def environment(name: str, requirements: list[str]) -> Path:
+    """The Python of another tool, which is set up the first time."""
+    home = _home(name)
+    python = home / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    if not _installed(name, requirements):
+        print(f"Installing {name} in {home}, once.", file=sys.stderr)
+        venv.create(home, clear=True, with_pip=True)
+        install = [python, "-m", "pip", "install", "--quiet", *requirements]
+        subprocess.run(install, check=True, stdout=sys.stderr)
+        (home / "installed.txt").write_text("\n".join(requirements))
+    return python
 
 
 def has_avalanche(harness: Harness) -> bool:
-    ready = INSTALLED.exists() and INSTALLED.read_text().split() == REQUIREMENTS
-    return ready or harness.avalanche_python is not None
+    return _installed("avalanche", AVALANCHE) or harness.avalanche_python is not None
 
 
 def avalanche_python(harness: Harness) -> Path:
-    if not has_avalanche(harness):
-        print(f"Installing Avalanche in {HOME}, once.", file=sys.stderr)
-        venv.create(HOME, clear=True, with_pip=True)
-        install = [PYTHON, "-m", "pip", "install", "--quiet", *REQUIREMENTS]
-        subprocess.run(install, check=True, stdout=sys.stderr)
-        INSTALLED.write_text("\n".join(REQUIREMENTS))
-    return harness.avalanche_python or PYTHON
+    return harness.avalanche_python or environment("avalanche", AVALANCHE)
 
 
 def avalanche_command(harness: Harness, works: Sequence[Work]) -> Command:

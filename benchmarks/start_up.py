@@ -13,7 +13,6 @@ COMMANDS = {
     "list": 0,
     "run split-digits replay --set world.batch_size=many": 2,
     "run split-digits replya": 2,
-    "run split-digits replay --set agent.methods.replay.capacity=many": 2,
 }
 
 

@@ -1,13 +1,14 @@
 """`what-how`: a memory for each context and short memories for drift, mixed by their log loss."""
 
 from collections import deque
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from clsim.agent import Array, Problem
+from clsim.agent import Array, Problem, teach
 from clsim.analytic import budget, recent
 from clsim.analytic.class_means import ClassMeans
 from clsim.analytic.contexts import ContextModels, Encoded, Tracked, among, same
@@ -46,7 +47,7 @@ class GaussianAgent:
             raise InputError("memories: quadratic needs classes, and this world has none.")
         self.problem, self.long = problem, "contexts" in chosen
         self.heeds = problem.scenario == "task" or (detect and problem.reveal == "context")
-        mixes = self.memories != ["contexts"]
+        mixes = self.memories != ["contexts"] and problem.n_classes != 1
         made = features(problem) if self.long or problem.images else light(problem)
         self.models = ContextModels(problem, made, shrinkage, max_contexts, detect or mixes)
         self.events = self.models.events
@@ -104,8 +105,11 @@ class GaussianAgent:
                 self.models.learn(batch.h[tags == tag], y[tags == tag], tag)
             self.models.make_room()
 
-    def recall(self, x: Array, y: Array, context: Array | None = None) -> "Recollection":
+    def recall(self, x: Array, y: Array, context: Array | None = None) -> "Recollection | Self":
         """The context that the cue comes from, or a new one made of the cue alone."""
+        if not self.long:
+            teach(taught := deepcopy(self), x, y, self.problem.batch_size, context)
+            return taught
         cue, models = self.models.encode(x), self.models
         if self.tracked and (known := self.tracked.tracker.recognise(cue.sketch, y)) in models.keys:
             return Recollection(models, known)

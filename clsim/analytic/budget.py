@@ -5,6 +5,8 @@ from math import ceil, prod
 from clsim.agent import Problem
 from clsim.analytic.class_means import ClassMeans
 from clsim.analytic.regression import Regressions
+from clsim.context.discriminant import AXES
+from clsim.context.tracker import WINDOW
 from clsim.errors import InputError
 from clsim.system.footprint import measure
 
@@ -41,6 +43,16 @@ def passing_bytes(problem: Problem, size: int, tracks: bool) -> float:
     return waiting + SMALL_CHANGE + (tracker_bytes(problem) + recent_bytes(problem)) * tracks
 
 
+def emission_bytes(problem: Problem) -> float:
+    """What the tracker keeps of one context, beside its rows."""
+    size = sketch_size(problem) if problem.images else prod(problem.input_shape)
+    size = min(size, sketch_size(problem))
+    if problem.regression:
+        return 8 * (min(size, AXES) + AXES + 2) ** 2
+    rows = min(tracker_bytes(problem) / (5 * size + 32), 3 * WINDOW)
+    return 8 * (problem.n_classes + 1) * (rows**0.5 + 2)
+
+
 def context_bytes(problem: Problem, size: int, contexts: float) -> float:
     """The most that the models of so many contexts take."""
     if problem.regression:
@@ -54,6 +66,7 @@ def affordable_size(problem: Problem, size: int) -> int:
     contexts = max(min(PLANNED_CONTEXTS, PLANNED_CELLS / problem.n_outputs), 1.2)
     while problem.budget is not None and size > FEWEST_FEATURES:
         needed = context_bytes(problem, size, contexts) + passing_bytes(problem, size, True)
+        needed += (contexts + 1) * emission_bytes(problem)
         if needed + weights * size <= problem.budget:
             break
         size = int(0.97 * size)
@@ -69,7 +82,8 @@ def room_for_contexts(problem: Problem, features: object, size: int, tracks: boo
             "Use {kind: random, size: N} or {kind: patches, size: N} with a smaller N."
         )
     fixed = measure(features).bytes + 4 * size + passing_bytes(problem, size, tracks)
-    needed = round(fixed + context_bytes(problem, size, 1))
+    least = context_bytes(problem, size, 1 + (tracks and problem.regression))
+    needed = round(fixed + least + 3 * emission_bytes(problem) * tracks)
     if problem.budget is not None and needed > problem.budget:
         raise InputError(
             f"features: {size:,} of them need {needed:,} bytes, and the budget is "

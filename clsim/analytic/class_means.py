@@ -95,6 +95,15 @@ class ClassMeans(ContextRows):
         self._add(h, y, context, -1)
         self._reweigh(context)
 
+    def pour(self, source: int, target: int) -> None:
+        """Give the target all that the source has learned."""
+        for label, cell in self.cells[source].items():
+            into = target, self._cell(target, label)
+            self.counts[into] += self.counts[source, cell]
+            share = self.counts[source, cell] / max(self.counts[into], 1)
+            self.means[into] += share * (self.means[source, cell] - self.means[into])
+        self._reweigh(target)
+
     def _add(self, h: Array, y: Array, context: int, sign: int) -> tuple[Array, ...]:
         cells = np.array([self._cell(context, label) for label in y.tolist()])
         means, counts = self.means[context], self.counts[context]

@@ -40,6 +40,7 @@ class ContextModels:
             if problem.regression
             else ClassMeans(size, problem.n_classes, shrinkage, STRENGTH * problem.images)
         )
+        self.overhead = budget.emission_bytes(problem) * tracks
         self.keys: list[Hashable] = []  # by position in the model
         self.visits: dict[Hashable, None] = {}  # the same, with the one left longest ago first
         self.prepared = not hasattr(features, "prepare")
@@ -49,6 +50,10 @@ class ContextModels:
     def present(self) -> int:
         """The position of the context that was visited last."""
         return self.keys.index(next(reversed(self.visits)))
+
+    @property
+    def spare(self) -> float:
+        return self.room - self.model.nbytes - (len(self.keys) + 1) * self.overhead
 
     def encode(self, x: Array, streamed: bool = False) -> Encoded:
         if streamed and not self.prepared:
@@ -75,7 +80,7 @@ class ContextModels:
         dropped = []
         while len(self.keys) > 2:
             tagged = [key for key in self.visits if getattr(key, "tag", key) is not None]
-            if not (len(tagged) > self.most or (self.strict and self.model.nbytes > self.room)):
+            if not (len(tagged) > self.most or (self.strict and self.spare < 0)):
                 break
             limit = f"max_contexts ({self.most})" if len(tagged) > self.most else "the budget"
             tag = getattr(tagged[0], "tag", tagged[0])
@@ -96,8 +101,10 @@ class ContextModels:
         """N × outputs, from shares that are N × keys or 1 × keys."""
         if not self.keys:
             return np.zeros((len(h), getattr(self.model, "n_classes", 1)))
-        matter = (shares.max(0) > NEGLIGIBLE).nonzero()[0] if len(self.keys) > 3 else slice(None)
-        return self.model.predict(h, matter, shares[:, matter])
+        if len(self.keys) <= 3:
+            return self.model.predict(h, slice(None), shares)
+        shares = shares * (shares > NEGLIGIBLE)
+        return self.model.predict(h, matter := shares.any(0).nonzero()[0], shares[:, matter])
 
     def fork(self) -> "ContextModels":
         """A cheap copy, which can learn a few samples without touching the original."""
@@ -151,22 +158,31 @@ class Tracked:
         movable = min(len(self.steps), tracker.recent_steps)
         if tracker.revisions == self.revisions:
             movable = min(movable, self.waiting)
-        moves = defaultdict(list)
+        moves, heirs = defaultdict(list), {}
         for step in range(-movable, 0):
             if (old := self.taught[step]) is not (new := tracker.owners[step]):
                 moves[old, new].append(self.steps[step])
                 self.taught[step] = new
         for key in [key for key in models.keys if key not in tracker.contexts]:
-            models.drop(key)
+            moved = {new: steps for (old, new), steps in moves.items() if old is key}
+            rows = sum(len(y) for steps in moved.values() for _, y in steps)
+            if models.model.counts[models.keys.index(key)].sum() > rows:
+                heirs[key] = max(moved, key=lambda new: len(moved[new]), default=tracker.known)
+            else:
+                models.drop(key)
         for (old, new), steps in moves.items():
             h, y = map(np.concatenate, zip(*steps, strict=True))
             if old in models.visits:
                 models.model.unlearn(h, y, models.keys.index(old))
             models.learn(h, y, new, again=old is not None)
+        for key, heir in heirs.items():  # of a dissolved context's rows that are too old to move
+            if heir in models.visits:
+                models.model.pour(models.keys.index(key), models.keys.index(heir))
+            models.drop(key)
         if tracker.owner in models.visits:
             models.visits[tracker.owner] = models.visits.pop(tracker.owner)
         self.waiting, self.revisions = 0, tracker.revisions
-        self._trim((models.room - models.model.nbytes) / (4 * models.features.size + 24) - self.lag)
+        self._trim(models.spare / (4 * models.features.size + 24) - self.lag)
 
     def _trim(self, rows: float) -> None:
         """Rows that can be moved get the bytes that the models leave."""

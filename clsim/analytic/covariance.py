@@ -42,7 +42,8 @@ class Covariance:
     def factorise(self) -> None:
         self._absorb()
         square, size = self.square, len(self.square)
-        variance = float(self.diagonal.mean()) / self.count or 1.0
+        variance = float(self.diagonal.mean()) / self.count
+        variance = variance if variance > 1e-12 else 1.0  # constant features, but for rounding
         # While samples are few beside the size, most directions are unknown: shrink much more.
         ridge = variance * (self.shrinkage + FEW * size / self.count * min(1, size / self.count))
         for start in range(0, size, BLOCK):

@@ -10,6 +10,7 @@ from clsim.agent import Array
 from clsim.system.compiled import compiled
 
 NEIGHBOURS = 24
+REACH = 5.0  # deviations, past which a line is not extended
 TAILS = 10  # degrees of freedom
 
 
@@ -72,7 +73,8 @@ def fade(points: Array, stretch: Array, y: Array, kept: Array, sums: Array, valu
             for power in range(1 + values):
                 total, weight = sums[h, power if values else int(y[i])], age * y[i] ** power
                 for axis in range(len(stretch)):
-                    total[axis] += weight * points[i, 1, axis] * stretch[axis]
+                    z = points[i, 1, axis] * stretch[axis]
+                    total[axis] += weight * (min(max(z, -REACH), REACH) if values else z)
                 total[-1] += weight
             age = age * kept[h] if age > 1e-200 else 0.0
 
@@ -87,7 +89,8 @@ def means(points: Array, stretch: Array, sums: Array, out: Array) -> None:
             for axis in range(len(stretch)):
                 centre = own[0, axis] / own[0, -1]
                 slope = own[1, axis] / own[0, -1] - mean * centre
-                answer[0] += slope * (points[i, 1, axis] * stretch[axis] - centre)
+                z = min(max(points[i, 1, axis] * stretch[axis], -REACH), REACH)
+                answer[0] += slope * (z - centre)
             continue
         for c in range(len(answer)):
             square, share = 0.0, 1 / max(own[c, -1], 1e-150)

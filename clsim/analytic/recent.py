@@ -24,9 +24,15 @@ class Recent:
 
     def __init__(self, problem: Problem, size: int, room: float):
         self.classes, axes = problem.n_classes, min(2 * size, AXES)
+
+        def fixed(axes: int) -> int:
+            return 16 * size * axes + self.classes * (axes + 1) * (8 * len(KEPT) + 4 * axes + 8)
+
+        while axes > 1 and fixed(axes) > room / 2:  # the rows need room too
+            axes -= 1
         self.maps = np.zeros((2, 2 * size, axes), np.float32)
         self.sums = np.zeros((len(KEPT), self.classes or 2, axes + 1))
-        room -= self.maps.nbytes + self.sums.nbytes + 4 * self.classes * (axes + 1) ** 2
+        room -= fixed(axes)
         rows = int(np.clip(room / (8 * size + 8 * axes + 4), 16, WINDOWS[-1] + REFIT_EVERY))
         self.kept = rows * WINDOWS[-1] // (WINDOWS[-1] + REFIT_EVERY)
         self.rows, self.y = np.zeros((rows, 2 * size), np.float32), np.zeros(rows, np.float32)

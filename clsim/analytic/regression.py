@@ -43,12 +43,19 @@ class Regressions(ContextRows):
 
     def learn(self, h: Array, y: Array, context: int, again: bool = False) -> None:
         self._add(h, y, context, 1)
-        if again or self.counts[context] >= REFIT_GROWTH * self.solved[context]:
+        rows = _with_intercept(h)
+        unforeseen = np.vecdot(rows @ self.inverses[context], rows).max() > 1  # by their leverage
+        if again or unforeseen or self.counts[context] >= REFIT_GROWTH * self.solved[context]:
             self._solve(context)
 
     def unlearn(self, h: Array, y: Array, context: int) -> None:
         self._add(h, y, context, -1)
         self._solve(context)
+
+    def pour(self, source: int, target: int) -> None:
+        for totals in (self.counts, self.squares, self.moments, self.grams):
+            totals[target] += totals[source]
+        self._solve(target)
 
     def place(self, h: Array, order: list[int]) -> Array:
         """N × contexts: higher where a row's leverage is as low as that of the context's own."""

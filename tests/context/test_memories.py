@@ -8,6 +8,7 @@ from clsim.analytic.mixture import Mixture
 from clsim.analytic.patches import Patches
 from clsim.assembly import load_agent
 from clsim.errors import InputError
+from clsim.system.footprint import measure
 
 
 def rotating(rows=3000, speed=0.01):
@@ -110,3 +111,49 @@ def test_pictures_that_differ_only_in_handedness_or_brightness(change):
     pictures, y = np.array([letter, change(letter)]), rng.integers(2, size=(200, 1))
     x = (pictures[y] + 0.1 * rng.random((200, 1, 12, 12))).astype(np.float32)
     assert online("slda", list(zip(x[:, None], y, strict=True))) > 0.95
+
+
+@pytest.mark.parametrize(("size", "quiet"), [(1, 600), (10, 100)])
+def test_a_regression_survives_a_column_that_wakes_late(size, quiet):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((quiet + 300 // size, size, 4), np.float32)
+    x[..., 3] = (x[..., 3] > 0) * (np.arange(len(x)) >= quiet)[:, None]
+    stream = [(rows, rows[:, 0] + 0.3 * rows[:, 3]) for rows in x]
+    agent = load_agent("what-how").build(Problem((4,), 0, batch_size=size, unscaled=True))
+    errors = np.array(live(agent, stream)[0]) - [y for _, y in stream]
+    assert np.mean(errors[quiet:] ** 2) < 0.2
+
+
+@pytest.mark.parametrize("name", ["what-how", "slda"])
+def test_constant_pictures_give_finite_answers(name):
+    stream = [(np.full((10, 1, 8, 8), 0.3, np.float32), np.arange(10) % 3)] * 6
+    assert np.isfinite(live(load_agent(name).build(Problem((1, 8, 8), 3)), stream)[0]).all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "classes", "budget"), [(4, 0, 200_000), (32, 0, 10**6), (20, 100, 10**6)]
+)
+def test_other_kinds_of_problem_keep_to_a_budget(columns, classes, budget):
+    rng, peak = np.random.default_rng(0), 0
+    agent = load_agent("what-how").build(Problem((columns,), classes, budget=budget))
+    for step in range(200):
+        x = rng.standard_normal((10, columns), np.float32)
+        y = (
+            step // 25 * 10 + x[:, :10].argmax(1)
+            if classes
+            else x[:, step // 25 % 4] * (-1) ** (step // 100)
+        )
+        live(agent, [(x, y)])
+        peak = max(peak, measure(agent).bytes)
+    assert peak <= budget
+
+
+def test_many_classes_leave_the_short_memories_their_rows():
+    assert load_agent("what-how").build(Problem((20,), 1000)).recent.kept == 4000
+
+
+def test_a_cue_adds_to_the_short_memories():
+    stream, agent = rotating(300, speed=0), load_agent("recent-neighbours").build(Problem((2,), 2))
+    live(agent, stream)
+    x, y = map(np.concatenate, zip(*stream, strict=True))
+    assert (agent.recall(x[:1], y[:1]).predict(x).argmax(1) == y).mean() > 0.95

@@ -53,8 +53,10 @@ def test_a_duplicate_is_dissolved_and_its_tag_is_never_used_again():
     tracker = agent.tracked.tracker
     tracker.steps[40:80] = tracker.steps[:40]  # make context 1 a second home
     tracker.refit_at = 0
+    agent.tracked._trim(0)  # so that its rows are too old to be moved
     _, beliefs = live(agent, visits("home", "muddle", seed=1))
     assert changes(beliefs) == [0, 2]
+    assert agent.models.model.counts.sum() == 1610 - agent.tracked.waiting
     assert [context.tag for context in agent.models.keys if context.tag is not None] == [0, 2]
 
 

@@ -8,9 +8,11 @@ agents:
   - &replay {extends: replay, tune: {optimizer.lr: [0.03, 0.1]}}
   - {extends: finetune, tune: {optimizer.lr: [0.1, 0.2]}}
 blocks:
-  - worlds: [shuffled-labels-mnist, home-zoo]
+  - worlds: shuffled-labels-mnist
     evaluation: {probes: false}
-  - worlds: {extends: shuffled-labels-mnist, name: noisy-late-labels, labels: {noise: 0.2, delay: 2}}
+  - worlds:
+      - home-zoo
+      - {extends: shuffled-labels-mnist, name: noisy-late-labels, labels: {noise: 0.2, delay: 2}}
     evaluation: {probes: false}
     agents: what-how
   - worlds: split-mnist

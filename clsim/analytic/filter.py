@@ -1,5 +1,6 @@
 """The tracker of `what-how` as a detector, for a learner that makes its own predictions."""
 
+from collections import Counter
 from dataclasses import replace
 from math import prod
 from typing import Annotated
@@ -78,12 +79,21 @@ class BayesFilter(Detector):
         elsewhere = np.ones(len(x), bool) if self.latest is None else ~among(x, self.latest.x)
         if elsewhere.any() and self.models.keys:
             placed = self.models.place(self.models.features(x[elsewhere])).argmax(1)
-            tags[elsewhere] = np.array([self._tag(key) for key in self.models.keys])[placed]
+            tags[elsewhere] = np.array(self._taught_as())[placed]
         return tags
 
     def recognise(self, x: Array, y: Array, told: Array | None) -> int | None:
         context = self.tracked.tracker.recognise(self.models.encode(x).sketch, y)
         return None if context is None else context.tag
+
+    def _taught_as(self) -> list[int]:
+        """Where each context's lessons went. One that was split off later has had none itself."""
+        tracker, tags = self.tracked.tracker, {key: self._tag(key) for key in self.models.keys}
+        counts = Counter(zip(tracker.owners, tracker.lessons, strict=True))
+        for (context, tag), _ in reversed(counts.most_common()):
+            if context in tags and tag is not None:
+                tags[context] = tag
+        return list(tags.values())
 
     def _tag(self, context: object) -> int:
         """A context that has yet to prove itself goes by the tag of the one before it."""
@@ -99,5 +109,6 @@ class BayesFilter(Detector):
             if (tag := self._tag(owners[-min(age, len(owners))])) != self.taught:
                 events.append(Boundary())
                 self.taught = tag
+            self.tracked.tracker.lessons[-min(age, len(owners))] = tag
             events.append(Lesson(x, y, np.full(len(y), tag)))
         return events

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -43,6 +44,7 @@ class Tracker:
         self.owner = self.known = self.named = self.contexts[0]
         self.steps: list[tuple[Array, Array]] = []
         self.owners: list[Context] = []  # of each step
+        self.lessons: list[int | None] = []  # the tag under which a detector released each
         self.recent_steps = 0  # the last so many of them follow one another in the stream
         self.unfiltered, self.stride = 0, 1  # steps
         self.unheard: deque[Array] = deque(maxlen=LOOK_AHEAD)
@@ -65,6 +67,7 @@ class Tracker:
         x, y = x[:STEP_ROWS].copy(), y[:STEP_ROWS].copy()
         self.steps.append((x, y))
         self.owners.append(self.owner)
+        self.lessons.append(None)
         self.recent_steps += 1
         self.rows += len(y)
         self.owner.rows += len(y)
@@ -99,8 +102,7 @@ class Tracker:
         return bool(evidence[self.contexts.index(self.owner)] > evidence.max() - 1)
 
     def forget(self, context: Context) -> None:
-        kept = [i for i, owner in enumerate(self.owners) if owner is not context]
-        self.steps, self.owners = [self.steps[i] for i in kept], [self.owners[i] for i in kept]
+        self._keep([owner is not context for owner in self.owners])
         self.contexts.remove(context)
         self.recent_steps = 0
         self._refit()
@@ -219,8 +221,12 @@ class Tracker:
         recent = later.sum(1) < self._window
         self.recent_steps = min(self.recent_steps, int(recent.sum()))
         kept = recent | ((later * owners).sum(1) < self._kept)
-        self.steps = [step for step, keep in zip(self.steps, kept, strict=True) if keep]
+        self._keep(kept.tolist())
         return owners[kept]
+
+    def _keep(self, kept: list[bool]) -> None:
+        for steps in (self.steps, self.owners, self.lessons):
+            steps[:] = list(compress(steps, kept))
 
     @property
     def _window(self) -> float:

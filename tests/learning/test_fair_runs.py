@@ -189,3 +189,9 @@ def test_rwalks_fisher_reads_every_batch():
 def test_the_default_rate_stays_low_under_a_methods_squared_error(recipe, batch_size, rate):
     agent = clsim.load_agent(recipe).build(Problem((4,), 2, batch_size=batch_size))
     assert agent.learner.optimizer.lr == pytest.approx(rate)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_rows_split_off_in_hindsight_are_answered_by_the_head_that_learned_them(seed):
+    run = clsim.run("split-digits", "separate", seed, evaluation={"flops": False})
+    assert run.summary["final_accuracy"] > 0.95

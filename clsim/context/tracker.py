@@ -76,6 +76,9 @@ class Tracker:
             self._filter()
         if self.rows >= self.refit_at or self.owner.rows >= self.owner.refit_at:
             self._refit()
+        elif len(self.steps) < 100:  # few but large: not to be kept until the next refit
+            before = len(self.steps)
+            self.entered = (self.entered - before + len(self._trim())).clip(0)
         while len(self.unheard) > self.delay:
             self.unheard.popleft()
         self._look_ahead()

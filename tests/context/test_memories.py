@@ -32,7 +32,7 @@ def online(agent, stream, classes=2):
         ("recent-neighbours", 0.96, 1),
         ("fading-means", 0.96, 1),
         ("slda", 0, 0.6),
-        ("fading-labels", 0.45, 0.55),
+        ({"kind": "gaussian", "memories": ["labels"]}, 0.45, 0.55),
     ],
 )
 def test_short_memories_follow_a_drift_that_class_means_cannot(agent, low, high):

@@ -66,8 +66,8 @@ class SGD(Optimizer):
     """Stochastic gradient descent. Unless given, `lr` follows the root of the batch size.
 
     It is 0.1 at batch 10, and at most 0.2, or 0.1 under a squared error (regression's, or
-    DER++'s), whose gradient has no bound. In regression on a table, where one outlier could make
-    it diverge, the gradient is cut to a length of 2.
+    DER++'s), whose gradient has no bound. In regression at that rate, or on a table, one large
+    error could make it diverge, so the gradient is cut to a length of 2.
     """
 
     repeatable = True
@@ -81,7 +81,7 @@ class SGD(Optimizer):
         milestones: tuple[PositiveInt, ...] = (),
     ):
         problem = _problem_of(weights)
-        self.clips = problem.regression and problem.unscaled
+        self.clips = problem.regression and (problem.unscaled or lr is None)
         super().__init__(weights, lr or default_rate(problem), milestones)
         self.momentum, self.weight_decay = momentum, weight_decay
         self.velocity = weights.zeros() if momentum else None

@@ -195,3 +195,10 @@ def test_the_default_rate_stays_low_under_a_methods_squared_error(recipe, batch_
 def test_rows_split_off_in_hindsight_are_answered_by_the_head_that_learned_them(seed):
     run = clsim.run("split-digits", "separate", seed, evaluation={"flops": False})
     assert run.summary["final_accuracy"] > 0.95
+
+
+def test_the_default_rate_does_not_diverge_on_sine_curves():
+    schedule = {"kind": "walk", "steps": 100, "dwell": 50}
+    world = {"extends": "sine-waves", "batch_size": 10, "schedule": schedule}
+    run = clsim.run(world, "replay", 1, evaluation={"probes": False, "flops": False})
+    assert run.summary["online_error"] < 10

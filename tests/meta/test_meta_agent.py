@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+import clsim
 from clsim.agent import Problem
 from clsim.assembly import load_agent
 from clsim.errors import AgentError, InputError
@@ -180,3 +181,10 @@ def test_what_it_cannot_do_is_refused(options, message):
 def test_the_studies_load(study):
     names = {cell.agent.name for cell in expand(load_study(f"what-how-{study}"))}
     assert {*AGENTS, "finetune", "bgd", "online-ewc", "bgd-heads"} <= names
+
+
+def test_in_the_task_scenario_only_the_told_task_competes():
+    world = {"extends": "split-digits", "scenario": "task", "schedule": {"steps": 12}}
+    run = clsim.run(world, "meta-cavia", evaluation={"flops": False})
+    tasks = np.arange(10) // 2
+    assert run.arrays["confusion"][tasks[:, None] != tasks].sum() == 0

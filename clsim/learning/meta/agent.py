@@ -14,6 +14,7 @@ from clsim.context.given import Periodic
 from clsim.learning.agent import NeuralAgent
 from clsim.learning.arithmetic import own_arithmetic
 from clsim.learning.budget import HEADROOM
+from clsim.learning.criteria import ABSENT
 from clsim.learning.learner import Learner
 from clsim.learning.meta.kinds import PAIRS, PENALTIES
 from clsim.learning.meta.network import MetaNetwork
@@ -87,11 +88,12 @@ class Cued:
 
 
 class MetaAgent(NeuralAgent):
-    """What & How (He et al., 2019). It uses no boundary and no context, even where revealed.
+    """What & How (He et al., 2019). It uses no boundary, and infers the task even where it is told.
 
     What infers a code from the `recent` labelled samples, How makes it a network, and the loss of
     that network on the next batch trains the meta-parameters. BGD keeps them from forgetting, or
-    a `penalty` whose anchor moves `every` so many steps.
+    a `penalty` whose anchor moves `every` so many steps. In the task scenario only the told task's
+    classes compete, as for every other agent.
     """
 
     learner: MetaLearner
@@ -115,6 +117,8 @@ class MetaAgent(NeuralAgent):
             return self.network
 
         self.recent, self.recall_steps = recent, recall_steps
+        self.by_task = problem.scenario == "task" and not problem.regression
+        self.task_classes: dict[int, set[int]] = {}
         if clip == "auto":
             clip = 30 if problem.regression else max(30, 2 * problem.batch_size)
         if problem.regression and optimizer.constructor is BGD:
@@ -132,6 +136,19 @@ class MetaAgent(NeuralAgent):
             outputs="all",
             window=PENALTY_WINDOW,
         )
+
+    def predict(self, x: Array, context: Array | None = None) -> Array:
+        scores = super().predict(x, context)
+        for row, task in enumerate(context.tolist() if context is not None else ()):
+            if own := self.task_classes.get(task):
+                scores[row, list(set(range(scores.shape[1])) - own)] += ABSENT
+        return scores
+
+    def learn(self, x: Array, y: Array, context: Array | None = None) -> None:
+        if self.by_task and context is not None:
+            for task, label in zip(context.tolist(), y.tolist(), strict=True):
+                self.task_classes.setdefault(task, set()).add(label)
+        super().learn(x, y, context)
 
     def make_learner(self, model: Model, methods: list[Method], **options: Any) -> MetaLearner:
         return MetaLearner(model, methods, self.recent, **options)

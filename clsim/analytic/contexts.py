@@ -104,7 +104,7 @@ class ContextModels:
         if len(self.keys) <= 3:
             return self.model.predict(h, slice(None), shares)
         shares = shares * (shares > NEGLIGIBLE)
-        return self.model.predict(h, matter := shares.any(0).nonzero()[0], shares[:, matter])
+        return self.model.predict(h, matter := np.flatnonzero(shares.any(0)), shares[:, matter])
 
     def fork(self) -> "ContextModels":
         """A cheap copy, which can learn a few samples without touching the original."""

@@ -228,8 +228,8 @@ class Tracker:
         return owners[kept]
 
     def _keep(self, kept: list[bool]) -> None:
-        for steps in (self.steps, self.owners, self.lessons):
-            steps[:] = list(compress(steps, kept))
+        self.steps, self.owners = [*compress(self.steps, kept)], [*compress(self.owners, kept)]
+        self.lessons = [*compress(self.lessons, kept)]
 
     @property
     def _window(self) -> float:

@@ -182,7 +182,6 @@ def normed(problem, statistics: bool = True):
         ({"kind": "torchvision", "name": "shufflenet_v2_x0_5"}, SHAPE),
         ({"kind": "timm", "name": "test_efficientnet", "pretrained": False}, SHAPE),
     ],
-    ids=str,
 )
 def test_batch_norm_takes_a_batch_of_one(network, shape):
     if "timm" in str(network):

@@ -146,7 +146,10 @@ def test_following_a_sorted_file_is_no_feat(tmp_path):
 
 
 @pytest.mark.parametrize("schedule", ["rows", {"epochs": 1}])
-def test_a_constant_that_ranks_first_at_99_to_1_is_shown_up(tmp_path, schedule):
+def test_a_constant_that_ranks_first_at_99_to_1_is_shown_up(
+    tmp_path, schedule, monkeypatch, request
+):
+    monkeypatch.syspath_prepend(request.config.rootpath)  # so that a worker can import the agents
     world = log((NOISE[:, 0] > np.quantile(NOISE[:, 0], 0.01)).astype(int), schedule=schedule)
     text = printed(tmp_path, world, Constant, Reader)
     assert "1 Constant (not above baseline) 99.0% 50.0%" in text
